@@ -1,0 +1,61 @@
+"""A lab to try things on by hand: python -m tests.lab --help"""
+
+import argparse
+import os
+import sys
+
+from tests.lab import tools
+from tests.lab.cluster import Lab
+from tests.lab.premises import Site, remove_abandoned
+from tests.lab.shell import LabError
+from tests.lab.templates import Layout
+
+
+def parse() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="python -m tests.lab")
+    parser.add_argument("--name", default="manual", help="labs of other names run side by side")
+    actions = parser.add_subparsers(dest="action", required=True)
+    up = actions.add_parser("up", help="start a fresh cluster, which stays until `down`")
+    up.add_argument("--nodes", type=int, default=3)
+    up.add_argument("--spares", type=int, default=1)
+    up.add_argument("--custom", action="store_true", help=Layout.__doc__)
+    actions.add_parser("down", help="remove it, and any lab that a crash left behind")
+    for name in ("power-off", "power-on", "reinstall"):
+        actions.add_parser(name, help=f"{name} a host").add_argument("host")
+    on = actions.add_parser("on", help="run a command on a host")
+    on.add_argument("host")
+    desk = actions.add_parser("desk", help="run a command on the operator's workstation")
+    for runner in (on, desk):
+        runner.add_argument("command", nargs=argparse.REMAINDER)
+    return parser.parse_args()
+
+
+def main(arguments: argparse.Namespace) -> None:
+    tools.check_machine()
+    site = Site(arguments.name)
+    match arguments.action:
+        case "up":
+            site.remove()
+            site.state.mkdir(parents=True)
+            Lab(site).start(Layout(arguments.nodes, arguments.custom), arguments.spares)
+        case "down":
+            site.remove()
+            remove_abandoned()
+        case "power-off":
+            site[arguments.host].power_off()
+        case "power-on":
+            Lab(site).power_on(arguments.host)
+        case "reinstall":
+            Lab(site).reinstall(arguments.host)
+        case "on":
+            os.execvp("nsenter", site[arguments.host].command(*arguments.command))
+        case "desk":
+            command = arguments.command or ["bash"]
+            os.execvp("nsenter", Lab(site).desk_command(*command, plugin=tools.plugin()))
+
+
+if __name__ == "__main__":
+    try:
+        main(parse())
+    except LabError as error:
+        sys.exit(f"lab: {error}")
