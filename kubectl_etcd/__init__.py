@@ -1,0 +1,1 @@
+"""kubectl etcd. Only its command line is public: any module here may change."""

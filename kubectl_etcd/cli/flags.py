@@ -1,0 +1,195 @@
+"""Flags that several commands share, and the checking of their values."""
+
+import functools
+import inspect
+import logging
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from kubectl_etcd.cli import terminal
+from kubectl_etcd.core.addresses import host_of, is_ip
+from kubectl_etcd.core.errors import BadInput
+from kubectl_etcd.core.guards import GUARDS
+from kubectl_etcd.operations.options import Access, Conduct, HostAccess
+
+UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
+LONGEST = 24 * 3600
+LABEL_VALUE = re.compile(r"[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?", re.ASCII)
+
+
+class Document(StrEnum):
+    JSON = "json"
+    YAML = "yaml"
+
+
+def _connection(*names: str, metavar: str | None = None, text: str, **more: Any) -> Any:
+    return Option(*names, metavar=metavar, help=text, rich_help_panel="Ways in", **more)
+
+
+def access(
+    kubeconfig: Annotated[Path | None, _connection(metavar="FILE", text="As in kubectl.")] = None,
+    context: Annotated[str | None, _connection(metavar="NAME", text="As in kubectl.")] = None,
+    request_timeout: Annotated[
+        str | None, _connection(metavar="TIME", text="How long one request may take, such as 5s.")
+    ] = None,
+    pki_dir: Annotated[
+        Path | None,
+        _connection(metavar="DIR", text="A kubeadm PKI folder, to reach etcd directly."),
+    ] = None,
+    endpoints: Annotated[
+        list[str] | None, _connection(metavar="URLS", text="Members to start from, as in etcdctl.")
+    ] = None,
+    cacert: Annotated[Path | None, _connection(metavar="FILE", text="As in etcdctl.")] = None,
+    cert: Annotated[Path | None, _connection(metavar="FILE", text="As in etcdctl.")] = None,
+    key: Annotated[Path | None, _connection(metavar="FILE", text="As in etcdctl.")] = None,
+    host_access: Annotated[
+        HostAccess, _connection(text="How to reach hosts. With none, you run their commands.")
+    ] = HostAccess.AUTO,
+    ssh_config: Annotated[Path | None, _connection(metavar="FILE", text="As ssh -F.")] = None,
+    ssh_user: Annotated[str | None, _connection(metavar="USER", text="As ssh -l.")] = None,
+    verbosity: Annotated[
+        int, _connection("-v", "--v", metavar="LEVEL", text="1 shows the ways in, 6 each request.")
+    ] = 0,
+) -> Access:
+    if verbosity:
+        _log_to_stderr(logging.DEBUG if verbosity >= 6 else logging.INFO)
+    listed = tuple(filter(None, (part.strip() for e in endpoints or () for part in e.split(","))))
+    for endpoint in listed:
+        if not host_of(endpoint) or re.match(r"(?!https)\w+://", endpoint):
+            raise BadInput(f"--endpoints: {endpoint!r} is not an address, HOST:PORT or https URL.")
+    if ssh_config and not ssh_config.exists():
+        raise BadInput(f"--ssh-config: {ssh_config} does not exist.")
+    seconds = (
+        duration("--request-timeout", request_timeout)
+        if request_timeout not in (None, "0")
+        else None
+    )
+    return Access(
+        kubeconfig,
+        context,
+        seconds,
+        pki_dir,
+        listed,
+        cacert,
+        cert,
+        key,
+        host_access,
+        ssh_config,
+        ssh_user,
+    )
+
+
+@dataclass(frozen=True)
+class ChangeFlags:
+    conduct: Conduct
+    yes: bool
+    form: Document | None
+
+
+def change(
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Show the plan and every guard's verdict; change nothing.")
+    ] = False,
+    yes: Annotated[bool, Option("--yes", "-y", help="Skip the prompt, and nothing else.")] = False,
+    accept: Annotated[
+        list[str] | None, Option(metavar="GUARD", help="Take one named risk. Repeatable.")
+    ] = None,
+    timeout: Annotated[str, Option(metavar="TIME", help="A bound on each wait.")] = "15m",
+    no_snapshot: Annotated[
+        bool, Option("--no-snapshot", help="Change the membership without a snapshot.")
+    ] = False,
+    output: Annotated[
+        Document | None, Option("--output", "-o", help="The plan or result, for scripts.")
+    ] = None,
+) -> ChangeFlags:
+    accepted = frozenset(guard for value in accept or () for guard in value.split(","))
+    for guard in sorted(accepted - set(GUARDS)):
+        raise BadInput(f"--accept: there is no guard {guard!r}. A refusal names its guard.")
+    conduct = Conduct(dry_run, accepted, duration("--timeout", timeout), snapshot=not no_snapshot)
+    return ChangeFlags(conduct, yes, output)
+
+
+def with_flags(
+    **groups: Callable[..., object],
+) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Shows Typer each group's parameters in place of the command's parameter of that name."""
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        members = {name: inspect.signature(group).parameters for name, group in groups.items()}
+
+        @functools.wraps(command)
+        def gather(**values: object) -> None:
+            for name, group in groups.items():
+                values[name] = group(**{flag: values.pop(flag) for flag in members[name]})
+            command(**values)
+
+        own = [p for p in inspect.signature(command).parameters.values() if p.name not in groups]
+        parameters = [*own, *(p for group in members.values() for p in group.values())]
+        gather.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        gather.__annotations__ = {p.name: p.annotation for p in parameters}
+        return gather
+
+    return decorate
+
+
+def duration(flag: str, text: str | None) -> float:
+    """Seconds, from Go's spelling (90s, 1m30s) or a bare number."""
+    part = r"(\d+(?:\.\d+)?)(ms|s|m|h|$)"
+    parts = re.findall(part, text or "") if re.fullmatch(f"(?:{part})+", text or "") else []
+    seconds = sum(float(number) * UNITS.get(unit, 1) for number, unit in parts)
+    if not 0 < seconds <= LONGEST:
+        raise BadInput(f"{flag}: {text!r} is not a time between 0 and 24h, such as 30s or 5m.")
+    return seconds
+
+
+def by_host(flag: str, values: list[str] | None, hosts: list[str]) -> dict[str, str]:
+    """HOST=VALUE pairs. With a single host, HOST= may be left out, and the key is ""."""
+    pairs = {}
+    for text in values or ():
+        host, _, value = text.rpartition("=")
+        if host not in hosts and (host or len(hosts) > 1):
+            raise BadInput(f"{flag} {text}: write HOST=VALUE, with a host that joins.")
+        if not (is_ip(value) if flag == "--address" else LABEL_VALUE.fullmatch(value)):
+            kind = "an IP address" if flag == "--address" else "a label value"
+            raise BadInput(f"{flag}: {value!r} is not {kind}.")
+        pairs[host] = value
+    return pairs
+
+
+def _log_to_stderr(level: int) -> None:
+    class Handler(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            terminal.err(f"{record.relativeCreated / 1000:7.3f} {record.getMessage()}")
+
+    logger = logging.getLogger("kubectl_etcd")
+    logger.setLevel(level)
+    logger.addHandler(Handler())
+    logger.propagate = False
+
+
+def to_repeat(chosen: Access) -> tuple[str, ...]:
+    """The flags that a command must carry to continue this run."""
+    values = {
+        "--kubeconfig": chosen.kubeconfig,
+        "--context": chosen.context,
+        "--pki-dir": chosen.pki_dir,
+        "--endpoints": ",".join(chosen.endpoints),
+        "--cacert": chosen.cacert,
+        "--cert": chosen.cert,
+        "--key": chosen.key,
+        "--host-access": chosen.host_access if chosen.host_access is not HostAccess.AUTO else None,
+        "--ssh-config": chosen.ssh_config,
+        "--ssh-user": chosen.ssh_user,
+    }
+    return tuple(word for flag, value in values.items() if value for word in (flag, str(value)))
+
+
+def risks_taken(conduct: Conduct) -> tuple[str, ...]:
+    accepted = (word for guard in sorted(conduct.accepted) for word in ("--accept", guard))
+    return (*accepted, *(() if conduct.snapshot else ("--no-snapshot",)))

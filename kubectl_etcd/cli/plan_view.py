@@ -1,0 +1,55 @@
+"""A plan and its verdicts as text, and as a document."""
+
+from typing import Any
+
+from kubectl_etcd.cli.terminal import table
+from kubectl_etcd.core.plan import Step
+from kubectl_etcd.core.verdicts import Outcome, Verdict
+from kubectl_etcd.operations.reporter import Proposal
+
+
+def steps_as_text(proposal: Proposal) -> str:
+    rows = [
+        (f"{number:3}", step.text, str(step.quorum.voters), _margin(step))
+        for number, step in enumerate(proposal.plan.steps, 1)
+    ]
+    return table([("", "", "VOTERS", "CAN LOSE"), *rows], gap=2)
+
+
+def _margin(step: Step) -> str:
+    return str(step.quorum.fault_tolerance) if step.quorum.holds else "no quorum"
+
+
+def verdicts_as_text(proposal: Proposal) -> str:
+    rows = [(v.guard, v.outcome.replace("-", " "), v.note) for v in proposal.verdicts]
+    return table([("GUARD", "VERDICT", ""), *rows])
+
+
+def risks(proposal: Proposal) -> list[str]:
+    accepted = [
+        f"Accepted ({verdict.guard}): {objection.message.splitlines()[0]}"
+        for verdict in proposal.verdicts
+        if verdict.outcome is Outcome.ACCEPTED
+        for objection in verdict.objections
+    ]
+    return accepted + [f"Warning: {caution}" for caution in proposal.cautions]
+
+
+def step_as_document(step: Step) -> dict[str, Any]:
+    return {
+        "action": step.action.value,
+        "description": step.text,
+        "voters": step.quorum.voters,
+        "faultTolerance": step.quorum.fault_tolerance,
+    }
+
+
+def verdict_as_document(verdict: Verdict) -> dict[str, Any]:
+    objections = verdict.objections
+    return {
+        "id": verdict.guard,
+        "verdict": verdict.outcome.value,
+        "message": "\n".join(o.message for o in objections) or verdict.note or None,
+        "fix": "\n".join(o.fix for o in objections if o.fix) or None,
+        "acceptable": all(o.acceptable for o in objections) if objections else None,
+    }

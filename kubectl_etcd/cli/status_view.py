@@ -1,0 +1,131 @@
+"""`status` as a table, and as a document."""
+
+import textwrap
+from collections.abc import Mapping
+from typing import Any
+
+from kubectl_etcd.cli.terminal import table, wrapped
+from kubectl_etcd.core.cluster import Cluster
+from kubectl_etcd.core.findings import Finding, findings
+from kubectl_etcd.core.intent import Intent
+from kubectl_etcd.core.mapping import Seat
+from kubectl_etcd.core.members import Member, Rival
+from kubectl_etcd.core.words import command, counted, size
+
+API_VERSION = "kubectl-etcd/v1"
+COLUMNS = ("NODE", "MEMBER", "ROLE", "HEALTH", "ZONE", "VERSION", "SIZE", "LAG")
+WIDE_COLUMNS = ("NAME", "PEER-URLS", "EVIDENCE", "VIA")
+NONE = "-"
+
+
+def _role(cluster: Cluster, member: Member) -> str:
+    if member.is_learner:
+        return "learner"
+    return "leader" if member.id == cluster.etcd.leader else "follower"
+
+
+def as_text(cluster: Cluster, ways: Mapping[int, str], *, wide: bool, width: int) -> str:
+    rows = [COLUMNS + WIDE_COLUMNS, *(_row(cluster, seat, ways) for seat in cluster.seats)]
+    shown = rows if wide else [row[: len(COLUMNS)] for row in rows]
+    parts = [table(shown, gap=2), wrapped(_quorum_line(cluster), width)]
+    return "\n\n".join([*parts, *(_finding(finding, width) for finding in findings(cluster))])
+
+
+def _row(cluster: Cluster, seat: Seat, ways: Mapping[int, str]) -> tuple[str, ...]:
+    member = seat.member
+    node = seat.node.name if seat.node else "<none>" if cluster.config else f"{seat.name}?"
+    if not member:
+        return (node, "<none>", NONE, NONE, seat.zone or NONE, *[NONE] * 7)
+    return (
+        node,
+        member.hex_id,
+        _role(cluster, member),
+        member.health,
+        seat.zone or NONE,
+        member.version or NONE,
+        NONE if member.db_size is None else size(member.db_size),
+        NONE if member.lag is None else str(member.lag),
+        member.name or NONE,
+        ",".join(member.peer_urls),
+        seat.evidence or NONE,
+        ways.get(member.id, NONE),
+    )
+
+
+def _quorum_line(cluster: Cluster) -> str:
+    now = cluster.quorum
+    count = f"{now.healthy} of {counted(now.voters, 'voter')} healthy, {now.needed} needed"
+    if not cluster.etcd.is_available:
+        return f"Quorum is LOST: {count}."
+    return f"Quorum holds: {count}. Survives {counted(now.fault_tolerance, 'more failure')}."
+
+
+def _finding(finding: Finding, width: int) -> str:
+    text = f"{finding.severity.capitalize()} ({finding.id}): {finding.message}"
+    return f"{wrapped(text, width)}\n{textwrap.indent(finding.fix, '  ')}".rstrip()
+
+
+def as_document(cluster: Cluster, ways: Mapping[int, str]) -> dict[str, Any]:
+    etcd, now = cluster.etcd, cluster.quorum
+    return {
+        "apiVersion": API_VERSION,
+        "kind": "Status",
+        "clusterID": f"{etcd.cluster_id:x}",
+        "leader": f"{etcd.leader:x}" if etcd.leader else None,
+        "quorum": {
+            "voters": now.voters,
+            "healthy": now.healthy,
+            "needed": now.needed,
+            "available": etcd.is_available,
+            "faultTolerance": now.fault_tolerance,
+        },
+        "members": [_member(cluster, s, s.member, ways) for s in cluster.seats if s.member],
+        "otherClusters": [_rival(rival) for rival in etcd.rivals],
+        "operations": [_operation(intent) for intent in cluster.unfinished],
+        "findings": [
+            {"id": f.id, "severity": f.severity.value, "message": f.message, "fix": f.fix}
+            for f in findings(cluster)
+        ],
+    }
+
+
+def _listed(member: Member) -> dict[str, Any]:
+    return {
+        "id": member.hex_id,
+        "name": member.name or None,
+        "peerURLs": list(member.peer_urls),
+        "clientURLs": list(member.client_urls),
+    }
+
+
+def _member(
+    cluster: Cluster, seat: Seat, member: Member, ways: Mapping[int, str]
+) -> dict[str, Any]:
+    return _listed(member) | {
+        "node": seat.node.name if seat.node else None,
+        "zone": seat.zone,
+        "role": _role(cluster, member),
+        "health": member.health.value,
+        "version": member.version,
+        "dbSize": member.db_size,
+        "lag": member.lag,
+        "evidence": seat.evidence or None,
+        "via": ways.get(member.id),
+    }
+
+
+def _rival(rival: Rival) -> dict[str, Any]:
+    return {
+        "clusterID": f"{rival.cluster_id:x}",
+        "available": rival.has_quorum,
+        "answersAt": list(rival.addresses),
+        "members": [_listed(member) for member in rival.members],
+    }
+
+
+def _operation(intent: Intent) -> dict[str, Any]:
+    return {
+        "command": command(*intent.words),
+        "startedBy": intent.started_by,
+        "startedAt": f"{intent.started_at:%Y-%m-%dT%H:%M:%SZ}",
+    }

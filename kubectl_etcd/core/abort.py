@@ -1,0 +1,62 @@
+"""What dropping an unfinished operation takes. It never removes a voter."""
+
+from collections.abc import Iterator
+
+from kubectl_etcd.core import advice
+from kubectl_etcd.core.intent import Intent, Stage
+from kubectl_etcd.core.plan import Action, Plan, Step
+from kubectl_etcd.core.survey import Survey
+from kubectl_etcd.core.verdicts import Objection, Outcome, Verdict
+from kubectl_etcd.core.words import command
+
+
+def plan_abort(survey: Survey, intent: Intent) -> Plan:
+    cluster = survey.cluster
+    serving, zones = sum(seat.serves_api for seat in cluster.seats), tuple(cluster.voter_zones)
+    steps = (
+        Step(action, text, index, cluster.quorum, serving, zones)
+        for action, text, index in _undoings(survey, intent)
+    )
+    return Plan(tuple(steps), f"`{command(*intent.words)}` is unfinished.")
+
+
+def _undoings(survey: Survey, intent: Intent) -> Iterator[tuple[Action, str, int]]:
+    etcd = survey.cluster.etcd
+    # On another etcd, such as a restored one, the record's IDs mean nothing.
+    for index, swap in enumerate(intent.swaps if intent.cluster_id == etcd.cluster_id else ()):
+        if swap.new and swap.new.stage is Stage.STARTED:
+            member = intent.newcomer(swap.new, etcd)
+            if member and not member.is_learner:
+                yield (
+                    Action.UNDO_JOIN,
+                    f"Revoke the join's credentials; {swap.new.label} stays",
+                    index,
+                )
+            else:
+                yield Action.UNDO_JOIN, f"Undo the join of {swap.new.label}", index
+        if swap.old and etcd.member(swap.old.member_id):
+            yield Action.RESTART, f"Restart and uncordon {swap.old.name}", index
+    yield Action.FORGET, "Delete the operation's record", 0
+
+
+def left_behind(survey: Survey, intent: Intent) -> Iterator[str]:
+    cluster = survey.cluster
+    for old in intent.departures:
+        if not cluster.etcd.member(old.member_id) and cluster.node(old.node_uid):
+            yield f"{old.name}'s member is gone already. To finish: {command('remove', old.name)}"
+
+
+def judge_abort(survey: Survey) -> tuple[Verdict, ...]:
+    cluster = survey.cluster
+    objections: dict[str, Objection | None] = {
+        "split-brain": advice.FOREIGN_ETCD if cluster.etcd_is_foreign else None,
+        "quorum": None if cluster.quorum.holds else advice.without_quorum(cluster),
+        "locked": advice.about_lock(cluster.lock_holder) if cluster.lock_holder else None,
+        "api-unavailable": None if cluster.config else advice.without_api(cluster),
+    }
+    return tuple(
+        Verdict(guard, Outcome.REFUSED, (objection,))
+        if objection
+        else Verdict(guard, Outcome.PASSED)
+        for guard, objection in objections.items()
+    )

@@ -1,0 +1,187 @@
+"""How to describe a condition and its way out. Refusals and findings say it in the same words."""
+
+from collections.abc import Iterator, Sequence
+
+from kubectl_etcd.core.cluster import Cluster
+from kubectl_etcd.core.intent import Intent
+from kubectl_etcd.core.members import Alarm, Health, Member, Rival
+from kubectl_etcd.core.nodes import ApiReference
+from kubectl_etcd.core.quorum import Quorum
+from kubectl_etcd.core.verdicts import Objection
+from kubectl_etcd.core.words import command, listed, release_of
+
+OLDEST_ETCD, OLDEST_KUBEADM = (3, 5), (1, 29)
+LOOK_FROM_A_SURVIVOR = command("status", "--host-access", "ssh")
+RENEW = "kubeadm certs check-expiration\nkubeadm certs renew all"
+
+FOREIGN_ETCD = Objection(
+    "the etcd that answers does not hold the cluster that the kubeconfig names.\n"
+    "Make --context, --endpoints and --pki-dir agree. To see the contexts:",
+    "kubectl config get-contexts",
+)
+EXTERNAL_ETCD = Objection(
+    "this cluster's etcd is external, and only stacked etcd can be changed.\n"
+    "Use the tool that installed it. To see its members:",
+    command("status", "-o", "wide"),
+)
+
+
+def mend_first(lead: str, cluster: Cluster, ill: Sequence[Member]) -> Objection:
+    states = " ".join(f"{cluster.name_of(member)} {member.trouble}." for member in ill)
+    if any(member.fails_tls for member in ill):
+        return Objection(f"{lead}\n{states} On that host:", RENEW)
+    if dead := [member for member in ill if member.is_dead]:
+        it = "it" if len(dead) == 1 else "them"
+        removals = "\n".join(command("remove", cluster.target_for(member)) for member in dead)
+        return Objection(f"{lead}\n{states} Bring {it} back, or remove {it} first:", removals)
+    if ill:
+        return Objection(f"{lead}\n{states} To ask from a survivor:", LOOK_FROM_A_SURVIVOR)
+    return Objection(f"{lead}\nTake fewer nodes at a time.")
+
+
+def without_quorum(cluster: Cluster) -> Objection:
+    now = cluster.quorum
+    ill = [member for member in cluster.etcd.voters if member.trouble]
+    count = f"{now.healthy} of {now.voters} voters are healthy, and {now.needed} are needed."
+    if cluster.etcd.is_available:
+        return mend_first(f"etcd serves, but as far as can be seen {count}", cluster, ill)
+    silent = [cluster.name_of(member) for member in ill if not member.answers]
+    if not silent:
+        return Objection(
+            f"there is no quorum: {count}\nAll of them run, so they cannot reach one another. "
+            "Check port 2380 and the peer certificates, and on each host read:",
+            "tail /var/log/pods/kube-system_etcd-*/etcd/*.log",
+        )
+    missing = max(1, now.needed - (now.voters - len(silent)))
+    return Objection(
+        f"there is no quorum: {count}\nRestart {missing} of {listed(silent)} before you try to "
+        "recover from one member or a snapshot: a restart loses nothing. On that host:",
+        "systemctl restart kubelet",
+    )
+
+
+def about_learner(cluster: Cluster, member: Member) -> Objection:
+    who = f"the learner {member.hex_id} at {listed(member.peer_urls)}"
+    state = member.trouble or "has caught up, and waits to be promoted"
+    wait = "" if member.health is Health.UNSTARTED else "Let its join finish. "
+    return Objection(
+        f"{who} {state}, and etcd takes one learner at a time.\n{wait}If no join is running:",
+        command("remove", member.hex_id),
+    )
+
+
+def about_rival(cluster: Cluster, rival: Rival) -> Objection:
+    def names(addresses: Sequence[str]) -> list[str]:
+        return [next((s.name for s in cluster.seats if s.address == at), at) for at in addresses]
+
+    ours = [seat.name for seat in cluster.seats if seat.member and seat.member.answers]
+    theirs = names(rival.addresses)
+    state = "takes writes of its own" if rival.has_quorum else "has no quorum"
+    return Objection(
+        f"there are two etcd clusters.\n"
+        f"  {cluster.etcd.cluster_id:x}, with {len(cluster.etcd.members)} listed, answers on {listed(ours)}\n"
+        f"  {rival.cluster_id:x}, with {len(rival.members)} listed, answers on {listed(theirs)} and {state}\n"
+        "If the first has the data that you want, retire the second:",
+        "\n".join(command("remove", name) for name in theirs),
+    )
+
+
+def about_lock(holder: str) -> Objection:
+    return Objection(f"{holder}.\nWait for it to end. To follow it:", command("status"))
+
+
+def about_unfinished(intent: Intent) -> Objection:
+    return Objection(
+        f"an operation that {intent.started_by} began at {intent.started_at:%Y-%m-%d %H:%M} UTC "
+        "is unfinished.\nContinue it, or drop it with `kubectl etcd abort`:",
+        command(*intent.words),
+    )
+
+
+def about_unreadable(key: str, why: str) -> Objection:
+    return Objection(
+        f"the record {key} cannot be read: {why}.\n"
+        "Continue with the release that wrote it. If nobody can, delete the record:",
+        f"etcdctl del {key}",
+    )
+
+
+def without_api(cluster: Cluster) -> Objection:
+    return Objection(
+        f"Kubernetes cannot be read, so Nodes are unknown: {cluster.api_error.rstrip('.')}.\n"
+        "Point a kubeconfig at an API server that works, and try it with:",
+        "kubectl get --raw /readyz",
+    )
+
+
+def about_versions(cluster: Cluster) -> Iterator[Objection]:
+    upgrade = "kubeadm upgrade plan"
+    old = {
+        member.version or ""
+        for member in cluster.etcd.members
+        if (release_of(member.version) or OLDEST_ETCD) < OLDEST_ETCD
+    }
+    if old:
+        yield Objection(f"changes need etcd 3.5 or later, not {listed(sorted(old))}:", upgrade)
+    if not (config := cluster.config):
+        return
+    if (release_of(config.kubernetes_version) or OLDEST_KUBEADM) < OLDEST_KUBEADM:
+        found = config.kubernetes_version
+        yield Objection(f"changes need kubeadm 1.29 or later, not {found}:", upgrade)
+    elif not config.learner_mode:
+        yield Objection(
+            "EtcdLearnerMode is off, so a failed join could cost quorum.\n"
+            "Take it out of featureGates:",
+            "kubectl -n kube-system edit configmap kubeadm-config",
+        )
+
+
+def about_alarm(cluster: Cluster, alarm: Alarm) -> Objection:
+    member = cluster.etcd.member(alarm.member_id)
+    who = cluster.name_of(member) if member else f"the former member {alarm.member_id:x}"
+    if alarm.kind == "NOSPACE":
+        return Objection(
+            f"{who} has raised NOSPACE, so etcd takes no writes. Make room, and then disarm it:",
+            "etcdctl compact REVISION\netcdctl defrag --cluster\netcdctl alarm disarm",
+        )
+    return Objection(
+        f"{who} has raised {alarm.kind}, so etcd serves nothing. "
+        "Remove that member, and only then disarm it:",
+        f"etcdctl member remove {alarm.member_id:x}\netcdctl alarm disarm",
+    )
+
+
+def about_managers(cluster: Cluster) -> Iterator[Objection]:
+    owned = {n.manager: n.name for n in cluster.nodes if n.manager and n.is_control_plane}
+    for manager, name in owned.items():
+        yield Objection(
+            f"{manager} owns this control plane, and may undo or repeat a change.\n"
+            "Make the change there. To see what marks the Node:",
+            f"kubectl describe node {name}",
+            acceptable=True,
+        )
+
+
+def about_conflict(conflict: str) -> Objection:
+    return Objection(
+        f"{conflict}.\nDelete the Node, or remove the member by its ID, that is stale. "
+        "To compare them:",
+        "kubectl get nodes -o wide\n" + command("status", "-o", "wide"),
+    )
+
+
+def about_pins(name: str, pinned: Sequence[ApiReference], *, acceptable: bool) -> Objection:
+    return Objection(
+        f"these reach the API at {name}'s own address, and lose it when {name} goes.\n"
+        + "".join(f"  {reference.source}: {reference.server}\n" for reference in pinned)
+        + "Point each at a load balancer, or at a node that stays.",
+        acceptable=acceptable,
+    )
+
+
+def zone_arithmetic(zones: Sequence[str | None], fatal: Sequence[str]) -> str:
+    left = len(zones) - max(zones.count(zone) for zone in fatal)
+    return (
+        f"the loss of zone {listed(fatal, 'or')} ends the cluster: it leaves {left} of "
+        f"{len(zones)} voters, and {Quorum(len(zones), left).needed} are needed."
+    )

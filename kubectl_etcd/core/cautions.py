@@ -1,0 +1,64 @@
+"""What the operator should know about a plan, although no guard refuses it."""
+
+from collections.abc import Iterator
+
+from kubectl_etcd.core import advice
+from kubectl_etcd.core.guards.case import Case
+from kubectl_etcd.core.guards.leaving import staying_hosts
+from kubectl_etcd.core.hosts import HostFailure
+from kubectl_etcd.core.inheritance import SUPER_ADMIN_CONF, donor_for, flag_files, volume_folders
+from kubectl_etcd.core.plan import Action
+from kubectl_etcd.core.quorum import fatal_zones
+from kubectl_etcd.core.words import listed
+
+
+def cautions(case: Case) -> list[str]:
+    return [*_about_hosts(case), *_about_joins(case), *_about_the_end(case)]
+
+
+def _about_hosts(case: Case) -> Iterator[str]:
+    survey, erased = case.survey, case.leaving(Action.ERASE)
+    for old in case.departures:
+        report, facts = survey.report(old.address), survey.departing_host(old)
+        if old not in erased and isinstance(report, HostFailure):
+            yield (
+                f"{old.name} is left unerased ({report.message.rstrip('.')}). If it ran a node, it "
+                "still has the cluster's keys and data: wipe it before it is used again."
+            )
+        elif doubt := survey.doubt(old):
+            yield f"the machine at {old.address} is left alone, since {doubt}."
+        if old not in erased or not facts:
+            continue
+        others = staying_hosts(case)
+        if SUPER_ADMIN_CONF in facts.files and all(SUPER_ADMIN_CONF not in o.files for o in others):
+            yield (
+                f"{old.name} has the only super-admin.conf. To make another, run "
+                "`kubeadm init phase kubeconfig super-admin` on a node that stays."
+            )
+        if any(old.address in rival.addresses for rival in case.cluster.etcd.rivals):
+            yield f"{old.name} has writes that the majority lacks, so its data is set aside on it."
+
+
+def _about_joins(case: Case) -> Iterator[str]:
+    config = case.cluster.config
+    for swap, new in case.joins:
+        if new.host or not config:
+            continue
+        donor = donor_for(case.survey, case.intent, swap)
+        needs = sorted({*flag_files(config), *volume_folders(config)})
+        needs += [f"the static pod {addon.file}" for addon in donor[1].addons] if donor else []
+        if needs:
+            yield f"the join does not bring {listed(needs)}: put each on the new node yourself."
+    if case.intent.survived_any_zone and any(not new.zone for _, new in case.joins):
+        yield "the new node's zone is not known, so zones are not checked. Give it with --zone."
+
+
+def _about_the_end(case: Case) -> Iterator[str]:
+    if not case.plan.having(Action.JOIN, Action.REMOVE_MEMBER):
+        return
+    end = case.plan.steps[-1]
+    voters = end.quorum.voters
+    if voters and voters % 2 == 0:
+        yield f"{voters} voters survive no more failures than {voters - 1}."
+    if voters > 1 and not case.intent.survived_any_zone and (fatal := fatal_zones(end.zones)):
+        yield f"afterwards, {advice.zone_arithmetic(end.zones, fatal)}"

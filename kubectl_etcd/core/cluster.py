@@ -1,0 +1,69 @@
+"""Everything that one look at a cluster shows."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cached_property
+
+from kubectl_etcd.core.intent import Intent
+from kubectl_etcd.core.mapping import Seat, map_seats
+from kubectl_etcd.core.members import Certificate, Etcd, Member
+from kubectl_etcd.core.nodes import ApiReference, KubeadmConfig, Node
+from kubectl_etcd.core.quorum import Quorum
+
+
+@dataclass(frozen=True)
+class Cluster:
+    etcd: Etcd
+    now: datetime
+    # Without a config, Kubernetes could not be read, and `api_error` says why.
+    config: KubeadmConfig | None = None
+    api_error: str = ""
+    nodes: tuple[Node, ...] = ()
+    references: tuple[ApiReference, ...] = ()
+    # Hashes of the public keys of the cluster's CA, as `kubeadm join` takes them.
+    ca_pins: frozenset[str] = frozenset()
+    # The etcd that answered does not hold this Kubernetes cluster.
+    etcd_is_foreign: bool = False
+    certificates: tuple[Certificate, ...] = ()
+    operations: tuple[Intent, ...] = ()
+    # Why a record cannot be read, by its key.
+    unreadable_records: Mapping[str, str] = field(default_factory=dict)
+    # Who holds the lock, unless it is this process.
+    lock_holder: str | None = None
+
+    @cached_property
+    def seats(self) -> tuple[Seat, ...]:
+        return map_seats(self.etcd.members, self.nodes)
+
+    @property
+    def quorum(self) -> Quorum:
+        voters = self.etcd.voters
+        return Quorum(len(voters), sum(member.is_healthy_voter for member in voters))
+
+    @property
+    def voter_zones(self) -> list[str | None]:
+        return [self.seat_of(member).zone for member in self.etcd.voters]
+
+    @property
+    def unfinished(self) -> tuple[Intent, ...]:
+        return tuple(intent for intent in self.operations if not intent.finished_at)
+
+    @property
+    def is_stacked(self) -> bool:
+        return bool(self.config and not self.config.external)
+
+    def seat_of(self, member: Member) -> Seat:
+        return next(seat for seat in self.seats if seat.member and seat.member.id == member.id)
+
+    def node(self, uid: str | None) -> Node | None:
+        return next((node for node in self.nodes if node.uid == uid), None)
+
+    def name_of(self, member: Member) -> str:
+        return self.seat_of(member).name
+
+    def target_for(self, member: Member) -> str:
+        """The friendliest word that selects this member and nothing else."""
+        name = self.name_of(member)
+        namesakes = [s for s in self.seats if name in (s.name, s.member and s.member.name)]
+        return name if len(namesakes) == 1 else member.hex_id

@@ -1,0 +1,243 @@
+"""Guards on a host that joins."""
+
+from collections.abc import Iterator
+
+from kubectl_etcd.core.addresses import host_of
+from kubectl_etcd.core.drift import STORAGE_FLAGS, Drift, drifts
+from kubectl_etcd.core.guards.case import Case, Remarks
+from kubectl_etcd.core.hosts import NO_ACCESS, HostFacts, HostFailure, HostReport, is_foreign
+from kubectl_etcd.core.inheritance import donor_for, inheritance
+from kubectl_etcd.core.intent import Arrival, Stage, Swap
+from kubectl_etcd.core.members import Member
+from kubectl_etcd.core.nodes import Node
+from kubectl_etcd.core.survey import Survey
+from kubectl_etcd.core.verdicts import NotChecked, Objection
+from kubectl_etcd.core.words import command, listed, release_of
+
+
+def report_on(survey: Survey, swap: Swap) -> HostReport:
+    if swap.in_place and swap.old:
+        return survey.report(swap.old.address)
+    return survey.newcomers.get(swap.new.host or "" if swap.new else "", NO_ACCESS)
+
+
+def _examined(case: Case) -> Iterator[tuple[Swap, Arrival, HostFacts]]:
+    for swap, new in case.joins:
+        if isinstance(facts := report_on(case.survey, swap), HostFacts):
+            yield swap, new, facts
+
+
+def _unexamined(case: Case) -> Iterator[NotChecked]:
+    if len(list(_examined(case))) < len(case.joins):
+        yield NotChecked("the new host was not examined")
+
+
+def host_access(case: Case) -> Remarks:
+    for swap, new in case.joins:
+        if not new.host:
+            continue
+        report = report_on(case.survey, swap)
+        if isinstance(report, HostFailure):
+            yield Objection(
+                f"{new.host} cannot be joined: {report.message}\n"
+                "Mend the access, or name no host, to get a join command that you run yourself."
+            )
+        elif (
+            case.cluster.quorum.holds
+            and case.cluster.is_stacked
+            and len(case.cluster.seats) > swap.in_place
+        ):
+            if not donor_for(case.survey, case.intent, swap):
+                failures = [
+                    r.message for r in case.survey.hosts.values() if isinstance(r, HostFailure)
+                ]
+                why = (
+                    failures[0] if failures else "none of them is proved to be its Node's machine."
+                )
+                yield Objection(f"no healthy node can give {new.label} the cluster's keys: {why}")
+
+
+def wrong_host(case: Case) -> Remarks:
+    for swap, new, facts in _examined(case):
+        if new.machine_id and facts.machine_id != new.machine_id:
+            yield Objection(
+                f"{new.host} had machine ID {new.machine_id} when this began, and now has "
+                f"{facts.machine_id}.\nDrop the operation, and then start it again:",
+                command("abort"),
+            )
+        elif new.address not in facts.addresses:
+            problem = (
+                f"does not have the address {new.address}"
+                if new.address
+                else "has no route to the members"
+            )
+            yield Objection(
+                f"{new.host} {problem}; it has {listed(facts.addresses)}.\n"
+                "Choose one with --address."
+            )
+        elif new.stage is Stage.PLANNED:
+            yield from _confusion_with_departures(case, swap, new, facts)
+
+
+def _confusion_with_departures(case: Case, swap: Swap, new: Arrival, facts: HostFacts) -> Remarks:
+    if swap.in_place and swap.old:
+        # A blank machine at the old address has been reinstalled, and there is nothing to erase.
+        if facts.leftovers and (doubt := case.survey.doubt(swap.old)):
+            yield Objection(f"the machine at {swap.old.address} is not {swap.old.name}: {doubt}.")
+        return
+    for old in case.intent.departures:
+        is_same = old.address in facts.addresses and case.survey.departing_host(old)
+        if is_same and (facts.leftovers or old.node_uid):
+            yield Objection(
+                f"{new.host} is {old.name}'s own machine. To erase it and join it again:",
+                command("replace", old.name, "--in-place"),
+            )
+
+
+def _is_ours(case: Case, new: Arrival, node: Node) -> bool:
+    is_same = (node.name, node.machine_id) == (new.name, new.machine_id)
+    return is_same and new.stage is not Stage.PLANNED
+
+
+def _gives_way(case: Case, swap: Swap, holder: Member | Node) -> bool:
+    """Whether the holder of a name or an address is gone before this join begins."""
+    for old in case.intent.departures:
+        if old.node_uid == holder.uid if isinstance(holder, Node) else old.member_id == holder.id:
+            member = case.cluster.etcd.member(old.member_id)
+            return not member or member.is_dead or (swap.in_place and swap.old == old)
+    return False
+
+
+def _holders(case: Case, swap: Swap, new: Arrival, addresses: set[str]) -> list[Member | Node]:
+    cluster = case.cluster
+    own = case.intent.newcomer(new, cluster.etcd)
+    members = [
+        member
+        for member in cluster.etcd.members
+        if member != own and (addresses & set(member.addresses) or member.name == new.name)
+    ]
+    nodes = [
+        node
+        for node in cluster.nodes
+        if not _is_ours(case, new, node)
+        and (addresses & set(node.all_addresses) or node.name == new.name)
+    ]
+    return [holder for holder in (*members, *nodes) if not _gives_way(case, swap, holder)]
+
+
+def name_taken(case: Case) -> Remarks:
+    yield from _unexamined(case)
+    for swap, new, _ in _examined(case):
+        for other in (other for _, other, _ in _examined(case) if other is not new):
+            if other.name == new.name or other.address == new.address:
+                yield Objection(f"{new.host} and {other.host} have the same name or address.")
+                return
+        for holder in _holders(case, swap, new, {new.address})[:1]:
+            lead = f"{new.host} would join as {new.name} at {new.address}, and"
+            if isinstance(holder, Node) and not holder.ready:
+                yield Objection(
+                    f"{lead} Node {holder.name} has that name or address. If it is gone for good:",
+                    command("remove", holder.name)
+                    if holder.is_control_plane
+                    else f"kubectl delete node {holder.name}",
+                )
+            elif isinstance(holder, Member) and holder.is_dead:
+                yield Objection(
+                    f"{lead} the dead member {holder.hex_id} has that name or address.\n"
+                    "To put the new host in its place:",
+                    command("replace", case.cluster.target_for(holder), "--with", new.host or ""),
+                )
+            else:
+                what = (
+                    f"Node {holder.name}" if isinstance(holder, Node) else f"member {holder.hex_id}"
+                )
+                yield Objection(
+                    f"{lead} {what}, which is alive, has that name or address.\n"
+                    "Choose another host, or give this one another hostname or --address."
+                )
+
+
+def leftovers(case: Case) -> Remarks:
+    yield from _unexamined(case)
+    for swap, new, facts in _examined(case):
+        if not facts.leftovers and not facts.runs_etcd:
+            continue
+        found = f"{new.host} has {listed(facts.leftovers or ('a running etcd',))}."
+        holders = _holders(case, swap, new, set(facts.addresses))
+        is_ours = swap.in_place or new.stage is not Stage.PLANNED
+        if is_foreign(facts, case.cluster.ca_pins):
+            why = "It belongs to another cluster. Take it out of that one, and reset it, first."
+        elif facts.runs_etcd and not facts.ca_pins:
+            why = "Its etcd is not this cluster's. Stop it and move its data away first."
+        elif any(isinstance(holder, Member) for holder in holders):
+            why = "It is a member of this cluster already."
+        elif any(isinstance(holder, Node) and holder.ready for holder in holders):
+            why = "It is a Ready Node. Drain it, reset it and delete its Node first."
+        else:
+            if not is_ours:
+                yield Objection(f"{found}\nThe join would erase them.", acceptable=True)
+            continue
+        yield Objection(f"{found}\n{why}")
+
+
+def host_unfit(case: Case) -> Remarks:
+    yield from _unexamined(case)
+    config = case.cluster.config
+    wanted = release_of(config.kubernetes_version) if config else None
+    for _, new, facts in _examined(case):
+        found = release_of(facts.kubeadm_version)
+        if not found:
+            yield Objection(f"{new.host} has no kubeadm on root's PATH. Install it first.")
+        elif wanted and found[:2] != wanted[:2]:
+            yield Objection(
+                f"{new.host} has kubeadm {facts.kubeadm_version}.\n"
+                f"Install {wanted[0]}.{wanted[1]}, the cluster's version, first."
+            )
+        if not facts.has_systemd:
+            yield Objection(f"{new.host} does not run systemd, which keeps a join going.")
+
+
+def no_endpoint(case: Case) -> Remarks:
+    config = case.cluster.config
+    if config and case.joins and not host_of(config.endpoint):
+        yield Objection(
+            "kubeadm joins no control-plane node to a cluster without a controlPlaneEndpoint.\n"
+            "Put a stable address in kubeadm-config, cluster-info and the API certificates first."
+        )
+
+
+def config_drift(case: Case) -> Remarks:
+    config = case.cluster.config
+    if not config or not case.joins:
+        return
+    found: dict[Drift, list[str]] = {}
+    for seat in case.cluster.seats:
+        for drift in drifts(seat.node, config) if seat.node and seat.is_healthy_voter else ():
+            found.setdefault(drift, []).append(seat.name)
+    if found:
+        lines = "".join(f"  on {listed(names)}, {drift}\n" for drift, names in found.items())
+        yield Objection(
+            f"kubeadm-config does not describe the nodes that run.\n{lines}"
+            "Put the flags in its extraArgs, and their files in its extraVolumes:",
+            "kubectl -n kube-system edit configmap kubeadm-config",
+            acceptable=not any(drift.flag in STORAGE_FLAGS for drift in found),
+        )
+
+
+def missing_files(case: Case) -> Remarks:
+    yield from _unexamined(case)
+    config = case.cluster.config
+    for swap, new, facts in _examined(case):
+        donor = donor_for(case.survey, case.intent, swap)
+        if not config or not donor:
+            yield NotChecked("no healthy node's files could be read")
+            continue
+        legacy = inheritance(config, donor[1], facts)
+        for lacks, acceptable in ((legacy.missing, False), (legacy.left_behind, True)):
+            if lacks:
+                yield Objection(
+                    f"{new.label} needs what cannot be copied from {donor[0].name}.\n"
+                    + "".join(f"  {line}\n" for line in lacks)
+                    + f"Put the right version of each on {new.label} first.",
+                    acceptable=acceptable,
+                )

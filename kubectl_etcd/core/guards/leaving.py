@@ -1,0 +1,122 @@
+"""Guards on a node that leaves."""
+
+from kubectl_etcd.core import advice
+from kubectl_etcd.core.guards.case import Case, Remarks
+from kubectl_etcd.core.hosts import HostFacts, HostFailure, Obstacle
+from kubectl_etcd.core.inheritance import encryption_files, shared_keys
+from kubectl_etcd.core.intent import Departure
+from kubectl_etcd.core.plan import Action
+from kubectl_etcd.core.verdicts import NotChecked, Objection
+from kubectl_etcd.core.words import listed
+
+
+def _is_alive(case: Case, old: Departure) -> bool:
+    member = case.cluster.etcd.member(old.member_id)
+    return bool(member and not member.is_dead)
+
+
+def host_access(case: Case) -> Remarks:
+    for old in case.departures:
+        report = case.survey.report(old.address)
+        if not isinstance(report, HostFailure) or report.obstacle is Obstacle.NO_ACCESS:
+            continue
+        if _is_alive(case, old):
+            yield Objection(
+                f"{old.name} cannot be stopped and reset: {report.message}\n"
+                "Mend the access, or run its commands yourself with --host-access none."
+            )
+        elif report.obstacle is Obstacle.DENIED and case.cluster.etcd.member(old.member_id):
+            yield Objection(
+                f"{old.name} is up, but would be left unerased: {report.message}", acceptable=True
+            )
+
+
+def wrong_host(case: Case) -> Remarks:
+    # The host of a dead member is simply left alone when it is in doubt.
+    for old in case.departures:
+        if _is_alive(case, old) and (doubt := case.survey.doubt(old)):
+            yield Objection(
+                f"the machine that answers as {old.name} may be another one: {doubt}.\n"
+                f"See where your SSH settings lead for {old.name} and {old.address}."
+            )
+
+
+def staying_hosts(case: Case) -> list[HostFacts]:
+    leaving = {old.address for old in case.departures}
+    seats = [seat for seat in case.cluster.seats if seat.address not in leaving]
+    return [facts for seat in seats if (facts := case.survey.seat_host(seat))]
+
+
+def last_key(case: Case) -> Remarks:
+    config = case.cluster.config
+    staying = staying_hosts(case)
+    for old in case.leaving(Action.ERASE) if config else ():
+        facts = case.survey.departing_host(old)
+        if not facts or not config:
+            yield NotChecked(f"{old.name}'s files cannot be read")
+            continue
+        if _is_wholly_succeeded(case):
+            continue
+        only_here = [
+            path
+            for path in (*shared_keys(config), *sorted(encryption_files(case.survey)))
+            if path in facts.files
+            and not any(other.files.get(path) == facts.files[path] for other in staying)
+        ]
+        if only_here:
+            others = listed((other.hostname for other in staying), "or")
+            where = f"no copy is on {others}" if staying else "no node that stays could be reached"
+            yield Objection(
+                f"{old.name} has {listed(only_here)}, and {where}.\n"
+                "Copy each to the same path on a node that stays, and run this again."
+            )
+
+
+def _is_wholly_succeeded(case: Case) -> bool:
+    """No node stays, and a join comes before any reset: this is judged again after that join."""
+    first = case.plan.having(Action.JOIN, Action.ERASE)[0]
+    return first.action is Action.JOIN and all(
+        case.intent.is_leaving(member) or case.intent.brought(member, case.cluster.etcd)
+        for member in case.cluster.etcd.voters
+    )
+
+
+def endpoint_pinned(case: Case) -> Remarks:
+    for old in case.leaving(Action.STOP, Action.REMOVE_MEMBER):
+        node, facts = case.cluster.node(old.node_uid), case.survey.departing_host(old)
+        own = {old.address, *(node.all_addresses if node else ())}
+        if facts and facts.is_this_machine:
+            own |= {"127.0.0.1", "::1"}
+        pinned = [ref for ref in case.cluster.references if own & set(ref.addresses)]
+        if pinned:
+            # The join that follows would look for the API at the very address that it must fill.
+            is_needed = any(new.address == old.address for new in case.intent.arrivals)
+            yield advice.about_pins(old.name, pinned, acceptable=not is_needed)
+
+
+def drain_data(case: Case) -> Remarks:
+    for old in case.leaving(Action.DRAIN):
+        pods = case.survey.workloads.get(old.name, ())
+        losses = [f"  {pod} keeps data in an emptyDir\n" for pod in pods if pod.has_local_data]
+        losses += [
+            f"  {pod} has no controller to restart it\n" for pod in pods if not pod.is_managed
+        ]
+        if losses:
+            yield Objection(
+                f"draining {old.name} would delete what nothing brings back.\n{''.join(losses)}"
+                "Move or delete these pods first.",
+                acceptable=True,
+            )
+
+
+def disruption_budget(case: Case) -> Remarks:
+    for old in case.leaving(Action.DRAIN):
+        for budget in case.survey.budgets:
+            if pods := budget.blocked(case.survey.workloads.get(old.name, ())):
+                yield Objection(
+                    f"the budget {budget.namespace}/{budget.name} allows no eviction, so "
+                    f"{listed(map(str, pods))} cannot leave {old.name}.\n"
+                    "Add a replica on another node, or relax the budget:",
+                    f"kubectl -n {budget.namespace} edit pdb {budget.name}",
+                    acceptable=True,
+                )

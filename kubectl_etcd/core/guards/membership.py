@@ -1,0 +1,136 @@
+"""Guards on the arithmetic of a plan."""
+
+from kubectl_etcd.core import advice
+from kubectl_etcd.core.guards.case import Case, Remarks
+from kubectl_etcd.core.intent import Stage
+from kubectl_etcd.core.members import Health, Member
+from kubectl_etcd.core.plan import Action, Step
+from kubectl_etcd.core.quorum import fatal_zones
+from kubectl_etcd.core.verdicts import NotChecked, Objection
+from kubectl_etcd.core.words import command, counted, listed
+
+
+def quorum(case: Case) -> Remarks:
+    cluster = case.cluster
+    if not cluster.quorum.holds:
+        yield advice.without_quorum(cluster)
+        return
+    for step in case.plan.steps:
+        after = step.quorum
+        if after.voters and not after.holds:
+            ill = [m for m in cluster.etcd.voters if m.trouble and not case.intent.is_leaving(m)]
+            yield advice.mend_first(
+                f"without {_who_leaves(case, step)}, {after.healthy} of {after.voters} voters "
+                f"would be healthy, and {after.needed} are needed.",
+                cluster,
+                ill,
+            )
+            return
+
+
+def unhealthy_member(case: Case) -> Remarks:
+    cluster, intent = case.cluster, case.intent
+    for member in case.leaving_members:
+        if member.health is Health.UNKNOWN:
+            lead = f"nothing shows whether {cluster.name_of(member)} is alive or dead."
+            yield advice.mend_first(lead, cluster, [member])
+    for step in case.plan.having(Action.MOVE_LEADER):
+        if step.member and not step.member.is_healthy_voter:
+            why = "is a learner" if step.member.is_learner else step.member.trouble
+            yield Objection(
+                f"{cluster.name_of(step.member)} {why}, so it cannot lead.\n"
+                "To choose the best voter:",
+                command("move-leader"),
+            )
+    if case.plan.having(Action.JOIN):
+        ill = [m for m in cluster.etcd.voters if m.trouble and not intent.is_leaving(m)]
+        if ill:
+            lead = "a node may join only while every voter that stays is healthy."
+            yield advice.mend_first(lead, cluster, ill)
+        return
+    for swap in intent.swaps:
+        old = cluster.etcd.member(swap.old.member_id) if swap.old else None
+        new = intent.newcomer(swap.new, cluster.etcd) if swap.new else None
+        has_joined = swap.new and swap.new.stage is Stage.JOINED
+        if old and old.is_healthy_voter and new and has_joined and new.trouble:
+            lead = f"{cluster.name_of(old)} stays until its replacement is healthy."
+            yield advice.mend_first(lead, cluster, [new])
+
+
+def pending_learner(case: Case) -> Remarks:
+    def is_in_the_way(member: Member) -> bool:
+        is_ours = case.intent.is_leaving(member) or case.intent.brought(member, case.cluster.etcd)
+        return member.is_learner and not is_ours
+
+    for member in filter(is_in_the_way, case.cluster.etcd.members) if case.joins else ():
+        yield advice.about_learner(case.cluster, member)
+
+
+def last_member(case: Case) -> Remarks:
+    for step in case.plan.steps:
+        if not step.quorum.voters:
+            yield Objection(
+                f"{_who_leaves(case, step)} is the last voter, and holds the only copy of the "
+                "data.\nAdd another node first:",
+                "kubectl etcd add HOST",
+            )
+            return
+
+
+def last_api_server(case: Case) -> Remarks:
+    if not case.cluster.is_stacked:
+        yield NotChecked("no stacked API servers are known")
+        return
+    for step in case.plan.having(Action.STOP, Action.REMOVE_MEMBER):
+        old = case.intent.swaps[step.swap].old
+        member = case.cluster.etcd.member(old.member_id) if old else None
+        if member and member.is_healthy_voter and not step.api_servers:
+            yield Objection(
+                f"without {_who_leaves(case, step)}, no API server would be ready.\n"
+                "Mend another node's API server, or add a node, first. To see them:",
+                "kubectl -n kube-system get pods -l component=kube-apiserver",
+            )
+            return
+
+
+def no_fault_tolerance(case: Case) -> Remarks:
+    if not any(member.is_healthy_voter for member in case.leaving_members):
+        return
+    rebuilds = [s for s in case.plan.steps if case.intent.swaps[s.swap].in_place]
+    states = [s for s in rebuilds if s.action is Action.REMOVE_MEMBER] + list(case.plan.steps[-1:])
+    for step in states:
+        after = step.quorum
+        if after.holds and not after.fault_tolerance:
+            is_end = step is case.plan.steps[-1]
+            when = "afterwards" if is_end else f"while {_who_leaves(case, step)} is rebuilt"
+            yield Objection(
+                f"{when}, {after.healthy} of {counted(after.voters, 'voter')} would be healthy "
+                f"with {after.needed} needed: one more failure would stop the cluster.\n"
+                "To keep a margin, add a node first:",
+                "kubectl etcd add HOST",
+                acceptable=True,
+            )
+            return
+
+
+def zone_loss(case: Case) -> Remarks:
+    by_choice = case.intent.arrivals or any(m.is_healthy_voter for m in case.leaving_members)
+    if not case.intent.survived_any_zone or not by_choice:
+        return
+    if not case.plan.having(Action.JOIN, Action.REMOVE_MEMBER):
+        return
+    zones = case.plan.steps[-1].zones
+    fatal = fatal_zones(zones)
+    if fatal is None and zones:
+        yield NotChecked("the new node's zone is not known; give it with --zone")
+    elif fatal:
+        yield Objection(
+            f"afterwards, {advice.zone_arithmetic(zones, fatal)} Before this change, the cluster "
+            "survived the loss of any zone.\nChoose a host in another zone.",
+            acceptable=True,
+        )
+
+
+def _who_leaves(case: Case, step: Step) -> str:
+    old = case.intent.swaps[step.swap].old
+    return old.name if old else listed(old.name for old in case.intent.departures)

@@ -1,0 +1,106 @@
+"""Guards on the state that the cluster is in, whatever the change."""
+
+from kubectl_etcd.core import advice
+from kubectl_etcd.core.guards.case import Case, Remarks
+from kubectl_etcd.core.hosts import HostFacts
+from kubectl_etcd.core.plan import Action, snapshot_bytes
+from kubectl_etcd.core.verdicts import Objection
+from kubectl_etcd.core.words import size
+
+
+def split_brain(case: Case) -> Remarks:
+    cluster = case.cluster
+    if cluster.etcd_is_foreign:
+        yield advice.FOREIGN_ETCD
+    if case.intent.cluster_id != cluster.etcd.cluster_id:
+        yield Objection(
+            f"this operation began on etcd cluster {case.intent.cluster_id:x}, and this is "
+            f"{cluster.etcd.cluster_id:x}.\nDrop the operation:",
+            "kubectl etcd abort",
+        )
+    # Retiring a node that is outside the majority is the cure, and must not be refused.
+    leaving = {old.address for old in case.intent.departures}
+    outside = {address for rival in cluster.etcd.rivals for address in rival.addresses}
+    is_cure = leaving and leaving <= outside and not case.intent.arrivals
+    for rival in cluster.etcd.rivals:
+        is_cured = set(rival.addresses) <= leaving or is_cure
+        if rival.has_quorum and not (is_cured and cluster.quorum.holds):
+            yield advice.about_rival(cluster, rival)
+
+
+def locked(case: Case) -> Remarks:
+    cluster = case.cluster
+    if cluster.lock_holder:
+        yield advice.about_lock(cluster.lock_holder)
+        return
+    members = [cluster.etcd.member(old.member_id) for old in case.intent.departures]
+    if members and not case.intent.arrivals and all(not m or m.is_dead for m in members):
+        return  # a dead member may be what holds the other operation up
+    for other in cluster.unfinished:
+        if other.id != case.intent.id:
+            yield advice.about_unfinished(other)
+    for key, why in cluster.unreadable_records.items():
+        yield advice.about_unreadable(key, why)
+
+
+def api_unavailable(case: Case) -> Remarks:
+    if not case.cluster.config and case.intent.swaps:
+        yield advice.without_api(case.cluster)
+
+
+def external_etcd(case: Case) -> Remarks:
+    if case.cluster.config and case.cluster.config.external:
+        yield advice.EXTERNAL_ETCD
+
+
+def unsupported_version(case: Case) -> Remarks:
+    yield from advice.about_versions(case.cluster)
+
+
+def alarm(case: Case) -> Remarks:
+    for raised in case.cluster.etcd.alarms:
+        yield advice.about_alarm(case.cluster, raised)
+
+
+def managed_cluster(case: Case) -> Remarks:
+    if case.intent.swaps:
+        yield from advice.about_managers(case.cluster)
+
+
+def ambiguous_target(case: Case) -> Remarks:
+    cluster = case.cluster
+    for old in case.departures:
+        member, node = cluster.etcd.member(old.member_id), cluster.node(old.node_uid)
+        for seat in cluster.seats:
+            is_concerned = (member and seat.member == member) or (node and seat.node == node)
+            # Removing a dead member by its ID touches no Node, and ends the conflict.
+            if is_concerned and seat.conflict and not (member and member.is_dead and not node):
+                yield advice.about_conflict(seat.conflict)
+            elif node and seat.node == node and seat.member and seat.member != member:
+                yield Objection(
+                    f"Node {node.name} has member {seat.member.hex_id} now, which is not the one "
+                    "that was to leave.\nDrop the operation:",
+                    "kubectl etcd abort",
+                )
+
+
+def snapshot(case: Case) -> Remarks:
+    survey = case.survey
+    if not case.cluster.is_stacked or not case.cluster.quorum.holds:
+        return
+    if any(not step.member for step in case.plan.having(Action.SNAPSHOT)):
+        lines = []
+        for seat in (seat for seat in case.cluster.seats if seat.is_healthy_voter):
+            report = survey.report(seat.address)
+            if not isinstance(report, HostFacts):
+                lines.append(f"{seat.name}: {report.message}")
+            elif not survey.seat_host(seat):
+                lines.append(f"{seat.name}: the machine that answers is not {seat.name}")
+            else:
+                free, needed = size(report.free_bytes), size(snapshot_bytes(survey))
+                lines.append(f"{seat.name}: {free} free, and {needed} are needed")
+        yield Objection(
+            "no control-plane host can keep a snapshot.\n"
+            + "".join(f"  {line}\n" for line in lines)
+            + "Mend that, or take a snapshot yourself and add --no-snapshot."
+        )

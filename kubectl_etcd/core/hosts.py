@@ -1,0 +1,79 @@
+"""What is known of a machine, and whether it is the one that was meant."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import Enum, auto
+
+
+@dataclass(frozen=True)
+class Addon:
+    """A static pod that kubeadm did not write."""
+
+    file: str
+    text: str
+    host_paths: tuple[str, ...] = ()
+    interface: str | None = None
+
+
+@dataclass(frozen=True)
+class HostFacts:
+    machine_id: str
+    hostname: str
+    addresses: tuple[str, ...]
+    # The address from which it reaches the other members, and the one of its default route.
+    peer_facing_address: str = ""
+    default_address: str = ""
+    interfaces: tuple[str, ...] = ()
+    is_this_machine: bool = False
+    kubeadm_version: str | None = None
+    has_systemd: bool = True
+    ca_pins: frozenset[str] = frozenset()
+    # Files and folders that only a kubeadm node or an etcd member has.
+    leftovers: tuple[str, ...] = ()
+    runs_etcd: bool = False
+    runs_job: bool = False
+    # The SHA-256 of each file that was asked about, or UNCOPYABLE.
+    files: Mapping[str, str] = field(default_factory=dict)
+    addons: tuple[Addon, ...] = ()
+    cri_socket: str = ""
+    free_bytes: int = 0
+    snapshots: tuple[str, ...] = ()
+
+
+UNCOPYABLE = "uncopyable"
+
+
+class Obstacle(Enum):
+    SILENT = auto()
+    # It answered, and then the host key, the login or sudo failed.
+    DENIED = auto()
+    NO_ACCESS = auto()
+
+
+@dataclass(frozen=True)
+class HostFailure:
+    obstacle: Obstacle
+    message: str
+
+
+HostReport = HostFacts | HostFailure
+NO_ACCESS = HostFailure(Obstacle.NO_ACCESS, "--host-access is none")
+
+
+def doubt_about(
+    facts: HostFacts, address: str, machine_id: str | None, ca_pins: frozenset[str]
+) -> str | None:
+    """Why this may not be the machine meant. Clones share a machine ID, so it never suffices."""
+    if address not in facts.addresses:
+        return f"it calls itself {facts.hostname} and does not have the address {address}"
+    if machine_id and facts.machine_id != machine_id:
+        return f"its machine ID is {facts.machine_id}, not {machine_id}"
+    if is_foreign(facts, ca_pins):
+        return "it has another cluster's CA"
+    if not machine_id and not facts.ca_pins:
+        return "it does not have this cluster's CA"
+    return None
+
+
+def is_foreign(facts: HostFacts, ca_pins: frozenset[str]) -> bool:
+    return bool(facts.ca_pins) and not facts.ca_pins & ca_pins

@@ -1,0 +1,144 @@
+"""What the operator asked for, pinned to identities so that any later run can continue it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from enum import StrEnum
+
+from kubectl_etcd.core.addresses import canonical, host_of
+from kubectl_etcd.core.members import Etcd, Member
+
+
+@dataclass(frozen=True)
+class Departure:
+    name: str
+    address: str
+    data_dir: str
+    member_id: int | None = None
+    member_name: str = ""
+    node_uid: str | None = None
+    machine_id: str | None = None
+    was_cordoned: bool = False
+
+    def answers_to(self, target: str) -> bool:
+        return (
+            canonical(target) in filter(None, (canonical(self.name), canonical(self.member_name)))
+            or host_of(target) == self.address
+            or is_id(target, self.member_id)
+        )
+
+
+class Stage(StrEnum):
+    PLANNED = "planned"
+    # From here on, whatever kubeadm left on the host is this operation's own.
+    STARTED = "started"
+    JOINED = "joined"
+
+
+@dataclass(frozen=True)
+class Arrival:
+    """With no host, the operator runs the join, and name and address are learnt afterwards."""
+
+    host: str | None
+    name: str = ""
+    address: str = ""
+    machine_id: str | None = None
+    zone: str | None = None
+    stage: Stage = Stage.PLANNED
+
+    @property
+    def label(self) -> str:
+        return self.name or self.host or "the new node"
+
+
+@dataclass(frozen=True)
+class Swap:
+    old: Departure | None = None
+    new: Arrival | None = None
+    in_place: bool = False
+
+
+@dataclass(frozen=True)
+class Intent:
+    id: str
+    # The words after `kubectl etcd` that continue it.
+    words: tuple[str, ...]
+    cluster_id: int
+    swaps: tuple[Swap, ...]
+    # Any other member came with this operation.
+    prior_members: tuple[int, ...]
+    survived_any_zone: bool
+    started_by: str
+    started_at: datetime
+    finished_at: datetime | None = None
+
+    @property
+    def departures(self) -> tuple[Departure, ...]:
+        return tuple(swap.old for swap in self.swaps if swap.old)
+
+    @property
+    def arrivals(self) -> tuple[Arrival, ...]:
+        return tuple(swap.new for swap in self.swaps if swap.new)
+
+    def is_leaving(self, member: Member) -> bool:
+        return any(old.member_id == member.id for old in self.departures)
+
+    def newcomer(self, arrival: Arrival, etcd: Etcd) -> Member | None:
+        for member in etcd.members:
+            at_its_address = arrival.address in member.addresses or not arrival.address
+            if at_its_address and member.id not in self.prior_members:
+                return member
+        return None
+
+    def brought(self, member: Member, etcd: Etcd) -> bool:
+        return any(self.newcomer(arrival, etcd) == member for arrival in self.arrivals)
+
+    def with_arrival(self, index: int, arrival: Arrival) -> "Intent":
+        swaps = list(self.swaps)
+        swaps[index] = replace(swaps[index], new=arrival)
+        return replace(self, swaps=tuple(swaps))
+
+
+@dataclass(frozen=True)
+class Wish:
+    """One swap, in the operator's words."""
+
+    target: str | None = None
+    joins: bool = False
+    host: str | None = None
+    in_place: bool = False
+
+    def is_met_by(self, swap: Swap) -> bool:
+        if (bool(self.target), self.joins, self.in_place) != (
+            bool(swap.old),
+            bool(swap.new),
+            swap.in_place,
+        ):
+            return False
+        if self.target and swap.old and not swap.old.answers_to(self.target):
+            return False
+        if not swap.new or self.in_place:
+            return True
+        if self.host and swap.new.host:
+            # Another workstation may log in as another user, or know the host by its address.
+            names = (swap.new.host.rpartition("@")[2], swap.new.name, swap.new.address)
+            return self.host.rpartition("@")[2] in names
+        return self.host == swap.new.host
+
+
+@dataclass(frozen=True)
+class Request:
+    words: tuple[str, ...]
+    wishes: tuple[Wish, ...]
+    # By host. "" stands for the only one.
+    zones: Mapping[str, str] = field(default_factory=dict)
+    addresses: Mapping[str, str] = field(default_factory=dict)
+
+    def is_met_by(self, intent: Intent) -> bool:
+        return len(self.wishes) == len(intent.swaps) and all(
+            any(wish.is_met_by(swap) for swap in intent.swaps) for wish in self.wishes
+        )
+
+
+def is_id(text: str, member_id: int | None) -> bool:
+    return member_id is not None and text.lower().lstrip("0") == f"{member_id:x}"

@@ -1,0 +1,87 @@
+"""Which Node belongs to which member. Only addresses count: a name is a hint."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from kubectl_etcd.core.members import Member
+from kubectl_etcd.core.nodes import API_SERVER, Node
+from kubectl_etcd.core.words import listed
+
+
+@dataclass(frozen=True)
+class Seat:
+    """A place in the control plane: a member, a Node, or both."""
+
+    member: Member | None
+    node: Node | None
+    evidence: str = ""
+    conflict: str = ""
+
+    @property
+    def name(self) -> str:
+        if self.node:
+            return self.node.name
+        assert self.member is not None
+        return self.member.name or self.member.hex_id
+
+    @property
+    def address(self) -> str:
+        if self.member:
+            held = self.node.all_addresses if self.node else ()
+            return max(self.member.addresses, key=held.__contains__, default="")
+        assert self.node is not None
+        return self.node.address
+
+    @property
+    def zone(self) -> str | None:
+        return self.node.zone if self.node else None
+
+    @property
+    def is_healthy_voter(self) -> bool:
+        return bool(self.member and self.member.is_healthy_voter)
+
+    @property
+    def serves_api(self) -> bool:
+        # A stacked API server needs its own member, whatever its pod's stale status says.
+        if not self.node or API_SERVER not in self.node.pods or not self.is_healthy_voter:
+            return False
+        asked = self.node.api_is_ready
+        return self.node.pods[API_SERVER].ready if asked is None else asked
+
+
+def map_seats(members: Sequence[Member], nodes: Sequence[Node]) -> tuple[Seat, ...]:
+    holders = {member.id: _holders(member, nodes) for member in members}
+    seats = [_seat(member, members, holders) for member in members]
+    taken = {seat.node.uid for seat in seats if seat.node}
+    for node in nodes:
+        if node.is_control_plane and node.uid not in taken:
+            claims = (s.conflict for s in seats if s.member and node in holders[s.member.id])
+            seats.append(Seat(None, node, conflict=next(claims, "")))
+    return tuple(sorted(seats, key=lambda seat: (not seat.node, seat.name)))
+
+
+def _holders(member: Member, nodes: Sequence[Node]) -> list[Node]:
+    # A worker may have been given a dead member's address. It is no part of that member.
+    return [
+        node
+        for node in nodes
+        if set(member.addresses) & set(node.all_addresses)
+        and (node.is_control_plane or member.answers)
+    ]
+
+
+def _seat(member: Member, members: Sequence[Member], holders: dict[int, list[Node]]) -> Seat:
+    nodes = holders[member.id]
+    if not nodes:
+        return Seat(member, None)
+    if len(nodes) > 1:
+        names = listed(node.name for node in nodes)
+        return Seat(member, None, conflict=f"Nodes {names} have member {member.hex_id}'s address")
+    node = nodes[0]
+    claimants = [other.hex_id for other in members if node in holders[other.id]]
+    if len(claimants) > 1:
+        conflict = f"members {listed(claimants)} have an address of Node {node.name}"
+        return Seat(member, None, conflict=conflict)
+    address = Seat(member, node).address
+    source = "etcd pod" if address in node.etcd_addresses else "Node address"
+    return Seat(member, node, evidence=f"{source} {address}")

@@ -1,0 +1,103 @@
+"""etcd's side of the cluster."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+
+from kubectl_etcd.core.addresses import host_of
+
+
+class Health(StrEnum):
+    HEALTHY = "healthy"
+    UNHEALTHY = "unhealthy"
+    UNREACHABLE = "unreachable"
+    UNSTARTED = "unstarted"
+    UNKNOWN = "unknown"
+
+
+@dataclass(frozen=True)
+class Certificate:
+    holder: str
+    subject: str
+    issuer: str
+    not_before: datetime
+    not_after: datetime
+
+    def __str__(self) -> str:
+        return (
+            f"{self.holder} ({self.subject}, issued by {self.issuer}, valid from "
+            f"{self.not_before:%Y-%m-%d %H:%M} to {self.not_after:%Y-%m-%d %H:%M} UTC)"
+        )
+
+
+@dataclass(frozen=True)
+class Member:
+    id: int
+    name: str
+    peer_urls: tuple[str, ...]
+    client_urls: tuple[str, ...] = ()
+    is_learner: bool = False
+    health: Health = Health.UNKNOWN
+    # Completes "cp3 ...", for a member that is not healthy.
+    trouble: str = ""
+    fails_tls: bool = False
+    version: str | None = None
+    db_size: int | None = None
+    lag: int | None = None
+
+    @property
+    def hex_id(self) -> str:
+        return f"{self.id:x}"
+
+    @property
+    def addresses(self) -> tuple[str, ...]:
+        return tuple(host_of(url) for url in self.peer_urls)
+
+    @property
+    def is_healthy_voter(self) -> bool:
+        return self.health is Health.HEALTHY and not self.is_learner
+
+    @property
+    def is_dead(self) -> bool:
+        return self.health not in (Health.HEALTHY, Health.UNKNOWN)
+
+    @property
+    def answers(self) -> bool:
+        return self.health in (Health.HEALTHY, Health.UNHEALTHY)
+
+
+@dataclass(frozen=True)
+class Rival:
+    """Another etcd cluster that answers where this one's members were expected."""
+
+    cluster_id: int
+    members: tuple[Member, ...]
+    addresses: tuple[str, ...]
+    has_quorum: bool
+
+
+@dataclass(frozen=True)
+class Alarm:
+    member_id: int
+    kind: str
+
+
+@dataclass(frozen=True)
+class Etcd:
+    cluster_id: int
+    members: tuple[Member, ...]
+    leader: int | None = None
+    rivals: tuple[Rival, ...] = ()
+    alarms: tuple[Alarm, ...] = ()
+
+    def member(self, member_id: int | None) -> Member | None:
+        return next((member for member in self.members if member.id == member_id), None)
+
+    @property
+    def voters(self) -> tuple[Member, ...]:
+        return tuple(member for member in self.members if not member.is_learner)
+
+    @property
+    def is_available(self) -> bool:
+        """A linearizable read passed, which no minority can do."""
+        return any(member.is_healthy_voter for member in self.members)

@@ -1,0 +1,127 @@
+"""Kubernetes' side of the cluster: Nodes, their static pods, and kubeadm's settings."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from kubectl_etcd.core.addresses import API_PORT, canonical, host_of, is_ip, url
+
+CONTROL_PLANE_LABEL = "node-role.kubernetes.io/control-plane"
+ZONE_LABEL = "topology.kubernetes.io/zone"
+OLD_ZONE_LABEL = "failure-domain.beta.kubernetes.io/zone"
+ETCD, API_SERVER = "etcd", "kube-apiserver"
+CONTROLLERS = ("kube-controller-manager", "kube-scheduler")
+COMPONENTS = (ETCD, API_SERVER, *CONTROLLERS)
+KUBERNETES_DIR = "/etc/kubernetes"
+MANIFESTS_DIR = f"{KUBERNETES_DIR}/manifests"
+DEFAULT_PKI_DIR = f"{KUBERNETES_DIR}/pki"
+DEFAULT_DATA_DIR = "/var/lib/etcd"
+
+# A flag may be given more than once.
+Flags = Mapping[str, tuple[str, ...]]
+
+
+@dataclass(frozen=True)
+class StaticPod:
+    name: str
+    flags: Flags = field(default_factory=dict)
+    ready: bool = True
+    image: str = ""
+    # Host paths by the place where they are mounted.
+    mounts: Mapping[str, str] = field(default_factory=dict)
+
+    def flag(self, name: str) -> str | None:
+        return self.flags[name][-1] if name in self.flags else None
+
+    def urls(self, flag: str) -> tuple[str, ...]:
+        return tuple(filter(None, (self.flag(flag) or "").split(",")))
+
+
+@dataclass(frozen=True)
+class Node:
+    name: str
+    uid: str
+    machine_id: str
+    addresses: tuple[str, ...]
+    ready: bool = True
+    cordoned: bool = False
+    labels: Mapping[str, str] = field(default_factory=dict)
+    pods: Mapping[str, StaticPod] = field(default_factory=dict)
+    # What owns the machine, such as Cluster API.
+    manager: str | None = None
+    # What its API server said when asked just now. None if it was not asked, or would not tell.
+    api_is_ready: bool | None = None
+
+    @property
+    def zone(self) -> str | None:
+        return self.labels.get(ZONE_LABEL) or self.labels.get(OLD_ZONE_LABEL)
+
+    @property
+    def is_control_plane(self) -> bool:
+        return CONTROL_PLANE_LABEL in self.labels or bool(self.pods)
+
+    @property
+    def etcd_addresses(self) -> tuple[str, ...]:
+        pod = self.pods.get(ETCD)
+        return tuple(map(host_of, pod.urls("initial-advertise-peer-urls"))) if pod else ()
+
+    @property
+    def all_addresses(self) -> tuple[str, ...]:
+        return (*self.etcd_addresses, *self.addresses)
+
+    @property
+    def address(self) -> str:
+        return next(filter(is_ip, self.all_addresses), self.name)
+
+    @property
+    def api_url(self) -> str:
+        pod = self.pods.get(API_SERVER, StaticPod(""))
+        port = pod.flag("secure-port") or ""
+        address = canonical(pod.flag("advertise-address") or self.address)
+        return url(address, int(port) if port.isdigit() else API_PORT)
+
+    @property
+    def data_dir(self) -> str | None:
+        """Where on the host its etcd keeps data."""
+        pod = self.pods.get(ETCD)
+        return pod.mounts.get(pod.flag("data-dir") or "") if pod else None
+
+
+@dataclass(frozen=True)
+class Volume:
+    host_path: str
+    mount_path: str
+
+
+@dataclass(frozen=True)
+class ExternalEtcd:
+    endpoints: tuple[str, ...]
+    ca_file: str
+    cert_file: str
+    key_file: str
+
+
+@dataclass(frozen=True)
+class KubeadmConfig:
+    kubernetes_version: str
+    endpoint: str = ""
+    pki_dir: str = DEFAULT_PKI_DIR
+    data_dir: str = DEFAULT_DATA_DIR
+    dns_domain: str = "cluster.local"
+    service_subnet: str = "10.96.0.0/12"
+    external: ExternalEtcd | None = None
+    learner_mode: bool = True
+    extra_flags: Mapping[str, Flags] = field(default_factory=dict)
+    extra_volumes: tuple[Volume, ...] = ()
+    text: str = ""
+
+
+@dataclass(frozen=True)
+class ApiReference:
+    """A place that names the API server, with the addresses that the name leads to."""
+
+    source: str
+    server: str
+    addresses: tuple[str, ...]
+
+
+CALLERS_KUBECONFIG = "your kubeconfig"

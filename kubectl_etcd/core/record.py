@@ -1,0 +1,112 @@
+"""An intent as it is stored in etcd. Every later release must read every format ever written."""
+
+import json
+from datetime import datetime
+from typing import Any
+
+from kubectl_etcd.core.intent import Arrival, Departure, Intent, Stage, Swap
+
+FORMAT = 1
+
+
+class UnreadableRecord(Exception):
+    pass
+
+
+def encode(intent: Intent) -> str:
+    return json.dumps(
+        {
+            "format": FORMAT,
+            "id": intent.id,
+            "command": intent.words,
+            "clusterID": f"{intent.cluster_id:x}",
+            "swaps": [
+                {
+                    "old": swap.old and _encode_departure(swap.old),
+                    "new": swap.new and _encode_arrival(swap.new),
+                    "inPlace": swap.in_place,
+                }
+                for swap in intent.swaps
+            ],
+            "priorMembers": [f"{member_id:x}" for member_id in intent.prior_members],
+            "survivedAnyZone": intent.survived_any_zone,
+            "startedBy": intent.started_by,
+            "startedAt": intent.started_at.isoformat(),
+            "finishedAt": intent.finished_at and intent.finished_at.isoformat(),
+        }
+    )
+
+
+def decode(text: str | bytes) -> Intent:
+    try:
+        data = json.loads(text)
+        if data["format"] != FORMAT:
+            raise UnreadableRecord(f"it has format {data['format']}, from a later release")
+        return Intent(
+            id=data["id"],
+            words=tuple(data["command"]),
+            cluster_id=int(data["clusterID"], 16),
+            swaps=tuple(
+                Swap(
+                    old=swap["old"] and _decode_departure(swap["old"]),
+                    new=swap["new"] and _decode_arrival(swap["new"]),
+                    in_place=swap["inPlace"],
+                )
+                for swap in data["swaps"]
+            ),
+            prior_members=tuple(int(member_id, 16) for member_id in data["priorMembers"]),
+            survived_any_zone=data["survivedAnyZone"],
+            started_by=data["startedBy"],
+            started_at=datetime.fromisoformat(data["startedAt"]),
+            finished_at=data["finishedAt"] and datetime.fromisoformat(data["finishedAt"]),
+        )
+    except (ValueError, KeyError, TypeError) as error:
+        raise UnreadableRecord(f"it is damaged ({type(error).__name__}: {error})") from error
+
+
+def _encode_departure(old: Departure) -> dict[str, Any]:
+    return {
+        "name": old.name,
+        "address": old.address,
+        "dataDir": old.data_dir,
+        "memberID": None if old.member_id is None else f"{old.member_id:x}",
+        "memberName": old.member_name,
+        "nodeUID": old.node_uid,
+        "machineID": old.machine_id,
+        "wasCordoned": old.was_cordoned,
+    }
+
+
+def _decode_departure(data: dict[str, Any]) -> Departure:
+    return Departure(
+        name=data["name"],
+        address=data["address"],
+        data_dir=data["dataDir"],
+        member_id=data["memberID"] and int(data["memberID"], 16),
+        member_name=data["memberName"],
+        node_uid=data["nodeUID"],
+        machine_id=data["machineID"],
+        was_cordoned=data["wasCordoned"],
+    )
+
+
+def _encode_arrival(new: Arrival) -> dict[str, Any]:
+    return {
+        "host": new.host,
+        "name": new.name,
+        "address": new.address,
+        "machineID": new.machine_id,
+        "zone": new.zone,
+        "stage": new.stage.value,
+    }
+
+
+def _decode_arrival(data: dict[str, Any]) -> Arrival:
+    return Arrival(
+        host=data["host"],
+        name=data["name"],
+        address=data["address"],
+        machine_id=data["machineID"],
+        zone=data["zone"],
+        stage=Stage(data["stage"]),
+    )

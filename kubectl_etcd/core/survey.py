@@ -1,0 +1,54 @@
+"""A cluster, together with what only a change needs to know: its hosts and their workloads."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from kubectl_etcd.core.cluster import Cluster
+from kubectl_etcd.core.hosts import NO_ACCESS, HostFacts, HostReport, doubt_about
+from kubectl_etcd.core.intent import Departure
+from kubectl_etcd.core.mapping import Seat
+from kubectl_etcd.core.workloads import Budget, Workload
+
+
+@dataclass(frozen=True)
+class Survey:
+    cluster: Cluster
+    # Present and departed seats by address; newcomers by the name that the operator gave.
+    hosts: Mapping[str, HostReport] = field(default_factory=dict)
+    newcomers: Mapping[str, HostReport] = field(default_factory=dict)
+    workloads: Mapping[str, tuple[Workload, ...]] = field(default_factory=dict)
+    budgets: tuple[Budget, ...] = ()
+
+    def report(self, address: str) -> HostReport:
+        return self.hosts.get(address, NO_ACCESS)
+
+    def seat_host(self, seat: Seat) -> HostFacts | None:
+        """The seat's host, if it was reached and proved."""
+        facts = self.report(seat.address)
+        if not isinstance(facts, HostFacts):
+            return None
+        machine_id = seat.node.machine_id if seat.node else None
+        return None if doubt_about(facts, seat.address, machine_id, self.cluster.ca_pins) else facts
+
+    def departing_host(self, old: Departure) -> HostFacts | None:
+        """The departing host, if it was reached and proved."""
+        facts = self.report(old.address)
+        return facts if isinstance(facts, HostFacts) and not self.doubt(old) else None
+
+    def doubt(self, old: Departure) -> str | None:
+        facts = self.report(old.address)
+        if not isinstance(facts, HostFacts):
+            return None
+        if doubt := doubt_about(facts, old.address, old.machine_id, self.cluster.ca_pins):
+            return doubt
+        for node in self.cluster.nodes:
+            is_here = old.address in node.all_addresses or (
+                node.machine_id == facts.machine_id and node.address in facts.addresses
+            )
+            if is_here and node.uid != old.node_uid:
+                return f"it is Node {node.name} now"
+        for member in self.cluster.etcd.members:
+            is_here = bool(set(member.addresses) & set(facts.addresses))
+            if is_here and member.id != old.member_id:
+                return f"it has the address of member {member.hex_id}"
+        return None

@@ -1,0 +1,1 @@
+"""One client protocol for etcd, with gRPC and etcdctl behind it."""

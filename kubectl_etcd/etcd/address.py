@@ -1,0 +1,30 @@
+"""Where a member's port is reached: at its own address, or through a tunnel."""
+
+import socket
+from dataclasses import dataclass
+
+from kubectl_etcd.core.addresses import with_port
+
+
+@dataclass(frozen=True)
+class Address:
+    host: str
+    port: int
+    # A Unix socket that leads there.
+    tunnel: str | None = None
+
+    @property
+    def grpc_target(self) -> str:
+        return f"unix:{self.tunnel}" if self.tunnel else with_port(self.host, self.port)
+
+    def connect(self, seconds: float) -> socket.socket:
+        if not self.tunnel:
+            return socket.create_connection((self.host, self.port), seconds)
+        connection = socket.socket(socket.AF_UNIX)
+        try:
+            connection.settimeout(seconds)
+            connection.connect(self.tunnel)
+        except OSError:
+            connection.close()
+            raise
+        return connection

@@ -1,0 +1,87 @@
+"""What the plugin asks of one etcd member."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from kubectl_etcd.core.errors import Failure
+from kubectl_etcd.core.probes import Listing, Status
+
+# Whole messages, since etcd's status codes vary between versions.
+MEMBER_NOT_FOUND = "etcdserver: member not found"
+PEER_URL_EXISTS = "etcdserver: Peer URLs already exists"
+LEASE_NOT_FOUND = "etcdserver: requested lease not found"
+NOT_LEADER = "etcdserver: not leader"
+UNHEALTHY_CLUSTER = "etcdserver: unhealthy cluster"
+_UNDECIDED = ("etcdserver: request timed out", "etcdserver: server stopped")
+
+
+class EtcdError(Failure):
+    pass
+
+
+class Rejected(EtcdError):
+    """The member said no, and did nothing."""
+
+
+class NoAnswer(EtcdError):
+    """The member did not answer in time. A change may have applied all the same."""
+
+
+class NoRoute(EtcdError):
+    """The pod or tunnel failed, which says nothing of the member. A change may have applied."""
+
+
+class TlsFailure(EtcdError):
+    pass
+
+
+def from_server(message: str) -> EtcdError | None:
+    """None unless these are etcd's own words."""
+    if message.startswith(_UNDECIDED):
+        return NoAnswer(message)
+    if message.startswith("etcdserver: ") or message == "raft proposal dropped":
+        return Rejected(message)
+    return None
+
+
+@dataclass(frozen=True)
+class Entry:
+    key: str
+    value: bytes
+    created: int
+    modified: int
+    lease: int = 0
+
+
+class EtcdClient(Protocol):
+    """Every call ends within the client's deadline, and raises only EtcdError."""
+
+    def status(self) -> Status: ...
+
+    def members(self) -> Listing:
+        """A linearizable read, so it also proves that the member is part of a quorum."""
+
+    def add_learner(self, peer_url: str) -> int: ...
+
+    def remove_member(self, member_id: int) -> None: ...
+
+    def move_leader(self, member_id: int) -> None:
+        """Only the leader takes this."""
+
+    def get(self, key: str, *, prefix: bool = False) -> list[Entry]: ...
+
+    def put(self, key: str, value: str, lease: int = 0) -> None: ...
+
+    def delete(self, key: str) -> None: ...
+
+    def grant(self, seconds: int) -> int: ...
+
+    def renew(self, lease: int) -> bool:
+        """False if the lease has ended."""
+
+    def seconds_left(self, lease: int) -> int:
+        """Negative if the lease has ended."""
+
+    def revoke(self, lease: int) -> None: ...
+
+    def close(self) -> None: ...

@@ -1,0 +1,147 @@
+"""The client protocol through `etcdctl -w json`, wherever that runs."""
+
+import base64
+import json
+import re
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from kubectl_etcd.core.errors import Failure
+from kubectl_etcd.core.members import Member
+from kubectl_etcd.core.probes import Listing, Status
+from kubectl_etcd.etcd.client import (
+    LEASE_NOT_FOUND,
+    NOT_LEADER,
+    Entry,
+    EtcdError,
+    NoAnswer,
+    NoRoute,
+    Rejected,
+    TlsFailure,
+    from_server,
+)
+from kubectl_etcd.support.process import Finished
+
+Execute = Callable[[Sequence[str], float], Finished]
+STARTUP_SECONDS = 3
+
+
+class EtcdctlClient:
+    def __init__(
+        self, execute: Execute, url: str, files: tuple[str, str, str], seconds: float
+    ) -> None:
+        """`files` are the CA, the certificate and the key, as etcdctl sees them."""
+        ca, cert, key = files
+        self._execute = execute
+        self._seconds = seconds
+        self._prefix = [
+            *("etcdctl", "--write-out=json", f"--endpoints={url}"),
+            *(f"--cacert={ca}", f"--cert={cert}", f"--key={key}"),
+            *(f"--dial-timeout={seconds:.3f}s", f"--command-timeout={seconds:.3f}s"),
+        ]
+
+    def status(self) -> Status:
+        status = self._call("endpoint", "status")[0]["Status"]
+        return Status(
+            cluster_id=status["header"]["cluster_id"],
+            member_id=status["header"]["member_id"],
+            version=status["version"],
+            leader=status.get("leader", 0),
+            db_size=status.get("dbSize", 0),
+            committed=status.get("raftIndex", 0),
+            applied=status.get("raftAppliedIndex", 0),
+            is_learner=status.get("isLearner", False),
+            errors=tuple(status.get("errors", ())),
+        )
+
+    def members(self) -> Listing:
+        reply = self._call("member", "list")
+        members = tuple(member_from_json(member) for member in reply["members"])
+        return Listing(reply["header"]["cluster_id"], members, is_linearizable=True)
+
+    def add_learner(self, peer_url: str) -> int:
+        # etcdctl insists on a name, and never sends it.
+        reply = self._call("member", "add", "learner", "--learner", f"--peer-urls={peer_url}")
+        return int(reply["member"]["ID"])
+
+    def remove_member(self, member_id: int) -> None:
+        self._call("member", "remove", f"{member_id:x}")
+
+    def move_leader(self, member_id: int) -> None:
+        self._call("move-leader", f"{member_id:x}")
+
+    def get(self, key: str, *, prefix: bool = False) -> list[Entry]:
+        reply = self._call("get", f"--prefix={prefix}", "--", key)
+        return [
+            Entry(
+                base64.b64decode(entry["key"]).decode(errors="replace"),
+                base64.b64decode(entry.get("value", "")),
+                entry["create_revision"],
+                entry["mod_revision"],
+                entry.get("lease", 0),
+            )
+            for entry in reply.get("kvs", ())
+        ]
+
+    def put(self, key: str, value: str, lease: int = 0) -> None:
+        self._call("put", f"--lease={lease:x}", "--", key, value)
+
+    def delete(self, key: str) -> None:
+        self._call("del", "--", key)
+
+    def grant(self, seconds: int) -> int:
+        return int(self._call("lease", "grant", str(seconds))["ID"])
+
+    def renew(self, lease: int) -> bool:
+        try:
+            self._call("lease", "keep-alive", "--once", f"{lease:x}")
+        except Rejected as error:
+            if str(error) != LEASE_NOT_FOUND:
+                raise
+            return False
+        return True
+
+    def seconds_left(self, lease: int) -> int:
+        return int(self._call("lease", "timetolive", f"{lease:x}")["ttl"])
+
+    def revoke(self, lease: int) -> None:
+        self._call("lease", "revoke", f"{lease:x}")
+
+    def close(self) -> None:
+        pass  # each call is a process of its own
+
+    def _call(self, *words: str) -> Any:
+        try:
+            done = self._execute([*self._prefix, *words], self._seconds + STARTUP_SECONDS)
+        except Failure as error:
+            raise NoRoute(str(error)) from error
+        if done.code:
+            raise _error(done)
+        try:
+            return json.JSONDecoder().raw_decode(done.text)[0]
+        except ValueError:
+            raise NoRoute(f"etcdctl printed no JSON: {done.complaint}") from None
+
+
+def member_from_json(member: dict[str, Any]) -> Member:
+    return Member(
+        id=member.get("ID") or member["id"],
+        name=member.get("name", ""),
+        peer_urls=tuple(member.get("peerURLs") or ()),
+        client_urls=tuple(member.get("clientURLs") or ()),
+        is_learner=member.get("isLearner", False),
+    )
+
+
+def _error(done: Finished) -> EtcdError:
+    # The cause is often only in the log lines above a last "context deadline exceeded".
+    if "no leader endpoint given" in done.stderr and "deadline" not in done.stderr:
+        return Rejected(NOT_LEADER)
+    said = re.findall(r"etcdserver: [^\"\\\n]+|raft proposal dropped", done.stderr)
+    if said and (error := from_server(said[-1].rstrip(") "))):
+        return error
+    if tls := re.findall(r"(?:tls|x509): [^\"\\\n]+", done.stderr):
+        return TlsFailure(tls[-1].rstrip(") "))
+    if re.search(r"deadline exceeded|DeadlineExceeded|code = Unavailable", done.stderr):
+        return NoAnswer("no answer in time")
+    return NoRoute(f"etcdctl failed: {done.complaint}")

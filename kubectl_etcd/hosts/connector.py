@@ -1,0 +1,118 @@
+"""Finds the way to each machine, and keeps it."""
+
+import re
+import shutil
+import socket
+import tempfile
+import threading
+from pathlib import Path
+
+from kubectl_etcd.core.addresses import canonical, is_ip
+from kubectl_etcd.core.errors import BadInput, Failure
+from kubectl_etcd.core.hosts import Obstacle
+from kubectl_etcd.hosts.host import Host, Unreachable
+from kubectl_etcd.hosts.local import LocalHost, is_own_address
+from kubectl_etcd.hosts.ssh import SshHost
+from kubectl_etcd.support import process
+
+# Nothing that ssh could take for an option, or hand to a ProxyCommand's shell as code.
+_DESTINATION = re.compile(r"(ssh://)?(\w[\w.@+-]*@)?[\w\[:][\w.:\[\]-]*", re.ASCII)
+MOST_ALIASES = 16
+
+
+def check_destination(host: str) -> None:
+    if not _DESTINATION.fullmatch(host):
+        raise BadInput(f"{host!r} is not a host. Give an SSH alias, an address or user@host.")
+
+
+class Connector:
+    def __init__(self, ssh_config: Path | None, ssh_user: str | None) -> None:
+        self._config = ssh_config
+        self._options = ["-F", str(ssh_config)] if ssh_config else []
+        self._user = ssh_user
+        self._folder: Path | None = None
+        self._guard = threading.Lock()
+        self._connections: dict[str, SshHost] = {}
+        self._by_address: dict[str, Host] = {}
+        self._settings: dict[str, dict[str, str]] = {}
+        if ssh_config:
+            done = process.run(["ssh", *self._options, "-G", "localhost"], 10)
+            if done.code:
+                raise BadInput(f"--ssh-config cannot be used: {done.complaint}")
+
+    def named(self, destination: str) -> Host:
+        """The host that the operator named."""
+        check_destination(destination)
+        settings = self._resolve(destination)
+        target = canonical(settings.get("hostname", ""))
+        is_direct = settings.get("port") == "22" and not {"proxyjump", "proxycommand"} & {*settings}
+        if is_direct and (is_own_address(target) or target == socket.gethostname().lower()):
+            return LocalHost()
+        host = self.ssh(destination)
+        host.connect()
+        return host
+
+    def of_node(self, name: str, address: str) -> Host:
+        """A machine that the cluster knows. Whoever changes it must still prove it."""
+        if address not in self._by_address:
+            self._by_address[address] = self._find(name, address)
+        return self._by_address[address]
+
+    def remember(self, address: str, host: Host) -> None:
+        self._by_address[address] = host
+
+    def _find(self, name: str, address: str) -> Host:
+        if is_own_address(address):
+            return LocalHost()
+        names = [n for n in dict.fromkeys((name, name.partition(".")[0])) if not is_ip(name)]
+        names = [n for n in names if _DESTINATION.fullmatch(n)]
+        aliases = [n for n in names if self._resolve(n).get("hostname", n) != n]
+        aliases += [a for a in self.aliases() if canonical(self.address_of(a)) == address]
+        failures = []
+        for destination in aliases[:1] or [address, *names[:1]]:
+            try:
+                return self.named(destination)
+            except Unreachable as failure:
+                failures.append(failure)
+        raise max(failures, key=lambda failure: failure.obstacle is Obstacle.DENIED)
+
+    def ssh(self, destination: str) -> SshHost:
+        with self._guard:
+            if destination not in self._connections:
+                # Not TMPDIR: a socket's path is limited to about 100 bytes.
+                self._folder = self._folder or Path(tempfile.mkdtemp("", "kubectl-etcd-", "/tmp"))
+                folder = self._folder / str(len(self._connections))
+                folder.mkdir()
+                user = ["-l", self._user] if self._user and "@" not in destination else []
+                self._connections[destination] = SshHost(destination, self._options + user, folder)
+            return self._connections[destination]
+
+    def aliases(self) -> list[str]:
+        """The hosts that --ssh-config names, if it is short enough to be one cluster's."""
+        if not self._config:
+            return []
+        lines = re.findall(
+            r"(?im)^\s*host[\s=]+([^#\n]*)", self._config.read_text(errors="replace")
+        )
+        firsts = (next(filter(_DESTINATION.fullmatch, line.split()), "") for line in lines)
+        found = list(dict.fromkeys(filter(None, firsts)))
+        return found if len(found) <= MOST_ALIASES else []
+
+    def address_of(self, destination: str) -> str:
+        return self._resolve(destination).get("hostname", destination)
+
+    def _resolve(self, destination: str) -> dict[str, str]:
+        if destination not in self._settings:
+            try:
+                text = process.run(["ssh", *self._options, "-G", "--", destination], 10).text
+            except Failure as error:
+                raise Unreachable(Obstacle.DENIED, f"{error}.") from error
+            pairs = (line.partition(" ") for line in text.splitlines())
+            self._settings[destination] = {key: value for key, _, value in pairs}
+        return self._settings[destination]
+
+    def close(self) -> None:
+        for host in list(self._connections.values()):
+            host.close()
+        if self._folder:
+            shutil.rmtree(self._folder, ignore_errors=True)

@@ -1,0 +1,51 @@
+"""A script that outlives the connection that started it. A host runs one at a time."""
+
+from dataclasses import dataclass
+
+from kubectl_etcd.hosts.host import Host, with_variables
+
+# In memory, so that nothing in it survives a reboot.
+JOB_DIR = "/run/kubectl-etcd"
+UNIT = "kubectl-etcd-job"
+IS_RUNNING = f"systemctl is-active --quiet {UNIT}"
+
+_START = f"""
+! {IS_RUNNING} || fail "an earlier join or reset is still running"
+umask 077; mkdir -p {JOB_DIR}; cd {JOB_DIR}; rm -f job.*
+cat >job.sh
+cat >job.main <<'END'
+cd {JOB_DIR}; sh job.sh >job.log 2>&1; code=$?
+rm -f job.sh job.input; echo $code >job.tmp; mv job.tmp job.code
+END
+systemctl reset-failed {UNIT} 2>/dev/null || true
+systemd-run --quiet --collect --unit={UNIT} /bin/sh {JOB_DIR}/job.main
+"""
+_POLL = f"""
+cd {JOB_DIR} 2>/dev/null || {{ echo lost; exit; }}
+for _ in 1 2 3 4 5 6 7 8 9 10; do [ -e job.code ] || sleep 0.1; done
+if {IS_RUNNING}; then echo running; else cat job.code 2>/dev/null || echo lost; fi
+grep -v '^{{"level"' job.log 2>/dev/null | tail -n 40
+"""
+
+
+@dataclass(frozen=True)
+class JobState:
+    is_running: bool
+    # None while it runs, and if it was stopped or the host restarted.
+    code: int | None
+    log: str
+
+
+def start(host: Host, script: str, **variables: str) -> None:
+    """The script travels on standard input, so its variables may be secrets."""
+    host.run(_START, stdin=with_variables(script, variables).encode())
+
+
+def poll(host: Host) -> JobState:
+    """Waits up to a second for the job to end."""
+    state, _, log = host.run(_POLL).decode(errors="replace").partition("\n")
+    return JobState(state == "running", int(state) if state.isdigit() else None, log)
+
+
+def stop(host: Host) -> None:
+    host.run(f"! {IS_RUNNING} || systemctl stop {UNIT}; rm -rf {JOB_DIR}", seconds=120)

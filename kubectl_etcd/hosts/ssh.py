@@ -1,0 +1,164 @@
+"""A machine behind the system's ssh, with one shared connection."""
+
+import re
+import shlex
+import subprocess
+import threading
+from collections.abc import Sequence
+from pathlib import Path
+
+from kubectl_etcd.core.addresses import with_port
+from kubectl_etcd.core.errors import Failure
+from kubectl_etcd.core.hosts import Obstacle
+from kubectl_etcd.hosts.host import Host, Unreachable
+from kubectl_etcd.support import process
+from kubectl_etcd.support.threads import spawn
+
+CONNECT_SECONDS = 5
+LOGIN_SECONDS = 20
+# These come first, and so win over the operator's configuration.
+FIXED_OPTIONS = (
+    "BatchMode=yes",
+    "StrictHostKeyChecking=yes",
+    "UpdateHostKeys=no",
+    "ForwardAgent=no",
+    "RequestTTY=no",
+    "RemoteCommand=none",
+    "ControlPersist=no",
+    f"ConnectTimeout={CONNECT_SECONDS}",
+    "ServerAliveInterval=3",
+    "ServerAliveCountMax=3",
+)
+# The connection lasts until its input closes, so it ends with the plugin however that ends.
+_GREETING = "sh -c 'echo \"kubectl-etcd uid $(id -u)\"; exec cat >/dev/null'"
+
+
+class SshHost(Host):
+    def __init__(self, destination: str, options: Sequence[str], folder: Path) -> None:
+        self.name = destination
+        self._folder = folder
+        fixed = (word for option in FIXED_OPTIONS for word in ("-o", option))
+        self._ssh = ["ssh", *fixed, *options, "-S", str(folder / "ssh")]
+        self._guard = threading.RLock()
+        self._master: subprocess.Popen[bytes] | None = None
+        self._sudo: list[str] = []
+        self._tunnels: dict[tuple[str, int], str] = {}
+        self._opened = 0
+
+    def argv(self, script: str) -> list[str]:
+        self.connect()
+        return self._session(shlex.join([*self._sudo, "sh", "-c", script]))
+
+    def _session(self, command: str) -> list[str]:
+        own = ("-o", "ControlMaster=no", "-o", "ClearAllForwardings=yes")
+        return [*self._ssh, *own, "--", self.name, command]
+
+    def connect(self, only_if_it_has: str | None = None) -> None:
+        """`only_if_it_has` names a folder. A host without it is left before sudo is tried."""
+        with self._guard:
+            if self._master and self._master.poll() is None:
+                return
+            self.close()
+            try:
+                self._sudo = ["sudo", "-n"] if self._log_in() else []
+                test = shlex.join(["test", "-d", only_if_it_has or "/"])
+                if only_if_it_has and process.run(self._session(test), LOGIN_SECONDS).code:
+                    raise Unreachable(Obstacle.DENIED, f"{self.name} has no {only_if_it_has}.")
+                if self._sudo:
+                    self._check_sudo()
+            except BaseException:
+                self.close()
+                raise
+
+    def _log_in(self) -> int:
+        (self._folder / "ssh").unlink(missing_ok=True)
+        own = ("-M", "-o", "ClearAllForwardings=yes", "-o", "LogLevel=INFO")
+        with open(self._folder / "log", "wb") as log:
+            try:
+                self._master = master = subprocess.Popen(
+                    [*self._ssh, *own, "--", self.name, _GREETING],
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE,
+                    stderr=log,
+                    start_new_session=True,  # Ctrl-C must leave it up, to release the lock
+                )
+            except OSError as error:
+                raise Unreachable(Obstacle.DENIED, f"cannot run ssh: {error.strerror}.") from None
+
+        def read_uid() -> int | None:
+            lines = (re.match(rb"kubectl-etcd uid (\d+)", line) for line in master.stdout or ())
+            return next((int(found[1]) for found in lines if found), None)
+
+        try:
+            uid = spawn(read_uid).result(LOGIN_SECONDS)
+        except TimeoutError:
+            raise Unreachable(Obstacle.SILENT, f"ssh {self.name}: the login hangs.") from None
+        if uid is None:
+            raise self._explain(self._log())
+        return uid
+
+    def _check_sudo(self) -> None:
+        done = process.run(self._session("sudo -n sh -c true"), LOGIN_SECONDS)
+        if done.code:
+            raise Unreachable(
+                Obstacle.DENIED,
+                f"sudo fails on {self.name} ({done.complaint}). "
+                "Allow it without a password, or log in as root.",
+            )
+
+    def _log(self) -> str:
+        return (self._folder / "log").read_text(errors="replace")
+
+    def _explain(self, log: str) -> Unreachable:
+        said = process.last_lines(log, 1).rstrip(".")
+        if "Host key verification failed" in log:
+            state = "has changed" if "HAS CHANGED" in log else "is not known"
+            message = (
+                f"the SSH host key of {self.name} {state}. Check it, and add it to known_hosts, "
+                f"for example by running `ssh {shlex.quote(self.name)}` once."
+            )
+            return Unreachable(Obstacle.DENIED, message)
+        if re.search(r"Permission denied|Too many authentication", log):
+            message = f"the SSH login fails ({said}). Check --ssh-user, --ssh-config and your keys."
+            return Unreachable(Obstacle.DENIED, message)
+        return Unreachable(Obstacle.SILENT, f"{said or f'ssh {self.name} fails'}.")
+
+    def tunnel(self, host: str, port: int) -> str:
+        """A Unix socket that leads to this address, as seen from there."""
+        with self._guard:
+            self.connect()
+            if (host, port) not in self._tunnels:
+                self._opened += 1
+                path = str(self._folder / str(self._opened))
+                # No configuration here, or its own forwardings would be opened too.
+                control = [
+                    "ssh",
+                    "-F",
+                    "/dev/null",
+                    "-S",
+                    str(self._folder / "ssh"),
+                    "-O",
+                    "forward",
+                ]
+                forward = ["-L", f"{path}:{with_port(host, port)}", "--", self.name]
+                done = process.run([*control, *forward], CONNECT_SECONDS)
+                if done.code:
+                    raise Failure(f"no tunnel through {self.name}: {done.complaint}")
+                self._tunnels[host, port] = path
+            return self._tunnels[host, port]
+
+    def tunnel_failure(self) -> str | None:
+        """Whether silence in a tunnel is the tunnel's own."""
+        if not self._master or self._master.poll() is not None:
+            return f"the connection to {self.name} was lost"
+        if "administratively prohibited" in self._log():
+            return f"sshd on {self.name} forbids forwarding (AllowTcpForwarding)"
+        return None
+
+    def close(self) -> None:
+        self._tunnels.clear()
+        master, self._master = self._master, None
+        if master:
+            master.terminate()
+            if master.stdin:
+                master.stdin.close()

@@ -1,0 +1,1 @@
+"""The Kubernetes API, as raw JSON: the typed client takes a second to import."""

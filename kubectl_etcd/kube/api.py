@@ -1,0 +1,160 @@
+"""Requests to the API server, each on a new connection and under a deadline."""
+
+import json
+import logging
+import ssl
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlencode
+
+import urllib3
+from kubernetes.client.rest import RESTClientObject
+
+from kubectl_etcd.core.errors import Failure
+from kubectl_etcd.kube.kubeconfig import Kubeconfig
+from kubectl_etcd.support.threads import hedged
+
+Json = dict[str, Any]
+SYSTEM = "/api/v1/namespaces/kube-system"
+PAGE = 500
+log = logging.getLogger(__name__)
+
+
+class ApiDown(Failure):
+    pass
+
+
+class ApiRefusal(Failure):
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class Api:
+    def __init__(self, kubeconfig: Kubeconfig, seconds: float) -> None:
+        self.kubeconfig = kubeconfig
+        self.server: str = kubeconfig.client.host
+        self.seconds = seconds
+        self._pool = RESTClientObject(kubeconfig.client).pool_manager
+
+    @property
+    def ca(self) -> bytes:
+        path = self.kubeconfig.client.ssl_ca_cert
+        return Path(path).read_bytes() if path else b""
+
+    def authorization(self) -> dict[str, str]:
+        token = self.kubeconfig.client.get_api_key_with_prefix("BearerToken")
+        return {"authorization": token} if token else {}
+
+    def get(self, path: str, **query: str) -> Json:
+        # A balancer may have a sick backend, so a read that hangs is started again beside itself.
+        return self._persist("GET", f"{path}?{urlencode(query)}", stagger=0.4)
+
+    def find(self, path: str) -> Json | None:
+        try:
+            return self.get(path)
+        except ApiRefusal as refusal:
+            if refusal.status != 404:
+                raise
+            return None
+
+    def items(self, path: str, **query: str) -> list[Json]:
+        page = self.get(path, limit=str(PAGE), **query)
+        items: list[Json] = page["items"]
+        while token := page["metadata"].get("continue"):
+            page = self.get(path, limit=str(PAGE), **query, **{"continue": token})
+            items += page["items"]
+        return items
+
+    def create(self, path: str, body: Json) -> Json:
+        return self._persist("POST", path, body)
+
+    def patch(self, path: str, body: Json) -> None:
+        self._persist("PATCH", path, body, "application/merge-patch+json")
+
+    def delete(self, path: str, uid: str | None = None) -> None:
+        """Does nothing if the object is gone, or if another has taken its name."""
+        try:
+            self._persist("DELETE", path, {"preconditions": {"uid": uid}} if uid else None)
+        except ApiRefusal as refusal:
+            if refusal.status not in (404, 409):
+                raise
+
+    def status_of(self, path: str, seconds: float, server: str | None = None) -> int | None:
+        """The HTTP status of one try, or None if there is no answer."""
+        try:
+            return int(self._send("GET", (server or self.server) + path, seconds).status)
+        except Failure:
+            return None
+
+    def _persist(
+        self,
+        method: str,
+        path: str,
+        body: Json | None = None,
+        kind: str = "application/json",
+        stagger: float = 2,
+    ) -> Json:
+        """Every write that the plugin makes is safe to repeat."""
+
+        def attempt() -> Json:
+            data = None if body is None else json.dumps(body)
+            reply = self._send(method, self.server + path, self.seconds, data, kind)
+            return self._parse(reply.status, reply.data)
+
+        try:
+            return hedged(attempt, ApiDown, self.seconds, stagger)
+        except TimeoutError:
+            raise ApiDown(f"{self.server} does not answer within {self.seconds:g} s") from None
+
+    def _send(
+        self, method: str, url: str, seconds: float, data: str | None = None, kind: str = ""
+    ) -> Any:
+        headers: Mapping[str, str] = {
+            "Accept": "application/json, */*",
+            "Connection": "close",
+            "User-Agent": "kubectl-etcd",
+            **({"Content-Type": kind} if data else {}),
+            **self.authorization(),
+        }
+        log.debug("%s %s", method, url)
+        try:
+            return self._pool.request(
+                method, url, body=data, headers=headers, timeout=seconds, retries=False
+            )
+        except (urllib3.exceptions.HTTPError, OSError) as error:
+            raise self._explain(error) from None
+
+    def _explain(self, error: BaseException) -> Failure:
+        cause = error
+        while inner := cause.__cause__ or next(
+            (arg for arg in cause.args if isinstance(arg, Exception)), None
+        ):
+            cause = inner
+        if isinstance(cause, ssl.SSLCertVerificationError):
+            return ApiRefusal(
+                0,
+                f"TLS fails with {self.server}: its certificate is not trusted ({cause.verify_message})",
+            )
+        if isinstance(cause, ssl.SSLEOFError):
+            return ApiDown(f"{self.server} closes the connection")
+        if isinstance(cause, ssl.SSLError):
+            return ApiRefusal(0, f"TLS fails with {self.server}: {cause.reason or cause}")
+        return ApiDown(
+            f"{self.server} does not answer ({getattr(cause, 'strerror', None) or cause})"
+        )
+
+    def _parse(self, status: int, data: bytes) -> Json:
+        try:
+            document = json.loads(data)
+        except ValueError:
+            document = None
+        if status < 300 and isinstance(document, dict):
+            return document
+        said = document.get("message") if isinstance(document, dict) else None
+        if status >= 500 or status == 429:
+            raise ApiDown(f"{self.server} answers {said or f'HTTP {status}'}")
+        if status == 401:
+            said = f"{self.server} does not accept the credentials of {self.kubeconfig.context!r}"
+        raise ApiRefusal(status, said or f"{self.server} is no Kubernetes API (HTTP {status})")

@@ -1,0 +1,103 @@
+"""Loads a kubeconfig the way kubectl finds it."""
+
+import logging
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import yaml
+from kubernetes.client import Configuration
+from kubernetes.config.kube_config import KubeConfigLoader, KubeConfigMerger
+
+from kubectl_etcd.core.errors import BadInput
+from kubectl_etcd.core.inheritance import ADMIN_CONF
+from kubectl_etcd.support.threads import spawn
+
+# A credential plugin may be waiting for a person.
+LOGIN_SECONDS = 180
+
+
+class NoKubeconfig(BadInput):
+    pass
+
+
+@dataclass(frozen=True)
+class Kubeconfig:
+    paths: str
+    context: str
+    cluster: str
+    client: Any
+
+
+def load(path: Path | None, context: str | None) -> Kubeconfig:
+    paths = _find(path)
+    try:
+        return spawn(lambda: _load(paths, context)).result(LOGIN_SECONDS)
+    except BadInput:
+        raise
+    except TimeoutError:
+        raise BadInput(f"The credential plugin in {paths} did not finish.") from None
+    except OSError as error:
+        raise BadInput(f"Cannot read {error.filename or paths}: {error.strerror}.") from None
+    except yaml.YAMLError as error:
+        # Not the parser's own text: it quotes the line, which may hold a key.
+        mark = getattr(error, "problem_mark", None)
+        where = f" at line {mark.line + 1}" if mark else ""
+        raise BadInput(f"The kubeconfig {paths} is not valid YAML{where}.") from None
+    except Exception as error:  # the loader lets any exception out for a malformed file
+        cause = str(error).removeprefix("Invalid kube-config file. ")
+        raise BadInput(f"{paths} is not a usable kubeconfig: {cause}") from None
+
+
+def _find(path: Path | None) -> str:
+    if path:
+        if not path.is_file():
+            raise BadInput(f"The kubeconfig {path} is not a file.")
+        return str(path)
+    if listed := os.environ.get("KUBECONFIG"):
+        if not any(os.path.isfile(file) for file in listed.split(os.pathsep)):
+            raise NoKubeconfig(f"KUBECONFIG names {listed}, which does not exist.")
+        return listed
+    usual = os.path.expanduser("~/.kube/config")
+    if os.path.exists(usual):
+        return usual
+    if os.access(ADMIN_CONF, os.R_OK):
+        return ADMIN_CONF
+    raise NoKubeconfig(f"There is no kubeconfig at {usual}. Give one with --kubeconfig.")
+
+
+class _Complaints(logging.Handler):
+    """The loader only logs a credential plugin's failure, and then carries on as nobody."""
+
+    def __init__(self) -> None:
+        super().__init__(logging.ERROR)
+        self.messages: list[str] = []
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.messages.append(record.getMessage())
+
+
+def _load(paths: str, context: str | None) -> Kubeconfig:
+    merged = KubeConfigMerger(paths).config
+    if merged is None:
+        raise BadInput(f"The kubeconfig {paths} is empty.")
+    known = [entry["name"] for entry in merged.value.get("contexts") or ()]
+    chosen = context or merged.value.get("current-context")
+    if chosen not in known:
+        problem = f"has no context {chosen!r}" if chosen else "has no current context"
+        raise BadInput(f"{paths} {problem}. It has: {', '.join(known) or 'none'}.")
+    # The library can use an embedded key only as a file. Keep that file off the disk.
+    in_memory = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
+    loader = KubeConfigLoader(merged, chosen, config_base_path=None, temp_file_path=in_memory)
+    client, complaints = Configuration(), _Complaints()
+    logging.root.addHandler(complaints)
+    loader.load_and_set(client)
+    if complaints.messages:
+        raise BadInput(f"The credential plugin in {paths} failed: {complaints.messages[0]}")
+    if not client.verify_ssl or not client.host.startswith("https://"):
+        raise BadInput(
+            f"Context {chosen!r} does not verify the API server's certificate. "
+            "Give its cluster an https server and a certificate-authority."
+        )
+    return Kubeconfig(paths, chosen, loader.current_context["context"]["cluster"], client)

@@ -1,0 +1,144 @@
+"""Nodes, and the control plane's static pods on them."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from urllib.parse import quote
+
+from kubectl_etcd.core.addresses import API_PORT, canonical, split
+from kubectl_etcd.core.nodes import (
+    API_SERVER,
+    COMPONENTS,
+    CONTROL_PLANE_LABEL,
+    Flags,
+    Node,
+    StaticPod,
+)
+from kubectl_etcd.kube.api import SYSTEM, Api, Json
+from kubectl_etcd.support.threads import each, spawn
+
+NODES = "/api/v1/nodes"
+# A label or annotation that shows who owns the machine.
+MANAGERS = {
+    "cluster.x-k8s.io/machine": "Cluster API",
+    "kops.k8s.io/instancegroup": "kops",
+    "kops.k8s.io/kops-controller-pki": "kops",
+    "machine.openshift.io/machine": "OpenShift",
+}
+
+
+def control_plane(api: Api) -> list[Node]:
+    """Nodes that have the label or a control-plane pod. Workers are never listed for this."""
+    labelled = spawn(lambda: api.items(NODES, labelSelector=CONTROL_PLANE_LABEL))
+    pods = _static_pods(api)
+    documents = labelled.result()
+    unlabelled = set(pods) - {document["metadata"]["name"] for document in documents}
+    documents += filter(None, each(lambda name: api.find(f"{NODES}/{name}"), unlabelled))
+    return [
+        parse_node(document, pods.get(document["metadata"]["name"], {})) for document in documents
+    ]
+
+
+def named(api: Api, names: Iterable[str]) -> list[Node]:
+    documents = each(lambda name: api.find(f"{NODES}/{quote(name, safe='')}"), names)
+    return [parse_node(document, {}) for document in documents if document]
+
+
+def everything(api: Api) -> list[Node]:
+    return [parse_node(document, {}) for document in api.items(NODES)]
+
+
+def _static_pods(api: Api) -> dict[str, dict[str, StaticPod]]:
+    selector = f"component in ({','.join(COMPONENTS)})"
+    pods: dict[str, dict[str, StaticPod]] = defaultdict(dict)
+    for pod in api.items(f"{SYSTEM}/pods", labelSelector=selector):
+        if "kubernetes.io/config.mirror" in pod["metadata"].get("annotations", {}):
+            pods[pod["spec"]["nodeName"]][pod["metadata"]["labels"]["component"]] = parse_pod(pod)
+    return pods
+
+
+def parse_node(document: Json, pods: Mapping[str, StaticPod]) -> Node:
+    metadata, status = document["metadata"], document.get("status", {})
+    marks = {*metadata.get("labels", {}), *metadata.get("annotations", {})}
+    return Node(
+        name=metadata["name"],
+        uid=metadata["uid"],
+        machine_id=status.get("nodeInfo", {}).get("machineID", ""),
+        addresses=tuple(canonical(entry["address"]) for entry in status.get("addresses", ())),
+        ready=is_ready(document),
+        cordoned=document.get("spec", {}).get("unschedulable", False),
+        labels=metadata.get("labels", {}),
+        pods=pods,
+        manager=next((name for mark, name in MANAGERS.items() if mark in marks), None),
+    )
+
+
+def parse_pod(document: Json) -> StaticPod:
+    containers = document["spec"]["containers"]
+    component = document["metadata"]["labels"]["component"]
+    container = next((c for c in containers if c["name"] == component), containers[0])
+    volumes = {v["name"]: v.get("hostPath") for v in document["spec"].get("volumes", ())}
+    return StaticPod(
+        name=document["metadata"]["name"],
+        flags=parse_flags([*container.get("command", ()), *container.get("args", ())]),
+        ready=is_ready(document),
+        image=container.get("image", ""),
+        mounts={
+            mount["mountPath"]: volume["path"]
+            for mount in container.get("volumeMounts", ())
+            if (volume := volumes.get(mount["name"]))
+        },
+    )
+
+
+def parse_flags(words: list[str]) -> Flags:
+    flags: dict[str, tuple[str, ...]] = defaultdict(tuple)
+    for word, following in zip(words, [*words[1:], "-"], strict=False):
+        if word.startswith("-"):
+            name, equals, value = word.lstrip("-").partition("=")
+            flags[name] += (
+                value if equals else "true" if following.startswith("-") else following,
+            )
+    return dict(flags)
+
+
+def is_ready(document: Json) -> bool:
+    conditions = document.get("status", {}).get("conditions", ())
+    return any(c["type"] == "Ready" and c["status"] == "True" for c in conditions)
+
+
+def api_is_ready(api: Api, node: Node, seconds: float) -> bool | None:
+    """Asks the node's own API server, through whichever one serves the caller."""
+    if API_SERVER not in node.pods:
+        return False
+    port = split(node.api_url, API_PORT)[1]
+    path = f"{SYSTEM}/pods/https:{node.pods[API_SERVER].name}:{port}/proxy/readyz"
+    # Twice, since the first try may have gone to a sick backend.
+    statuses = (api.status_of(path, seconds) for _ in range(2))
+    status = next(filter(None, statuses), None)
+    return None if status in (401, 403) else status == 200
+
+
+def set_cordon(api: Api, node: Node, *, cordoned: bool) -> None:
+    body = {"metadata": {"uid": node.uid}, "spec": {"unschedulable": cordoned or None}}
+    api.patch(f"{NODES}/{node.name}", body)
+
+
+def add_labels(api: Api, node: Node, labels: Mapping[str, str]) -> None:
+    api.patch(f"{NODES}/{node.name}", {"metadata": {"uid": node.uid, "labels": dict(labels)}})
+
+
+def delete(api: Api, node: Node) -> None:
+    api.delete(f"{NODES}/{node.name}", node.uid)
+
+
+def mark_as_control_plane(api: Api, node: Node) -> None:
+    """What a join does last, for one that was cut short after its member was promoted."""
+    document = api.get(f"{NODES}/{node.name}")
+    taints = [t for t in document["spec"].get("taints", ()) if t["key"] != CONTROL_PLANE_LABEL]
+    taints.append({"key": CONTROL_PLANE_LABEL, "effect": "NoSchedule"})
+    labels = {
+        CONTROL_PLANE_LABEL: "",
+        "node.kubernetes.io/exclude-from-external-load-balancers": "",
+    }
+    metadata = {"resourceVersion": document["metadata"]["resourceVersion"], "labels": labels}
+    api.patch(f"{NODES}/{node.name}", {"metadata": metadata, "spec": {"taints": taints}})

@@ -1,0 +1,60 @@
+"""The short-lived credentials of a join."""
+
+import base64
+import secrets
+import string
+from datetime import UTC, datetime, timedelta
+
+from kubectl_etcd.kube.api import SYSTEM, Api, ApiRefusal
+from kubectl_etcd.kube.references import CLUSTER_INFO
+
+SECRETS = f"{SYSTEM}/secrets"
+ALPHABET = string.ascii_lowercase + string.digits
+
+
+def random_word(length: int) -> str:
+    return "".join(secrets.choice(ALPHABET) for _ in range(length))
+
+
+def issue(api: Api, token_id: str, seconds: float) -> str:
+    """A new bootstrap token. Its ID is the operation's, so that any later run can revoke it."""
+    revoke(api, token_id)
+    expiry = datetime.now(UTC) + timedelta(seconds=seconds)
+    document = {
+        "metadata": {"name": f"bootstrap-token-{token_id}"},
+        "type": "bootstrap.kubernetes.io/token",
+        "stringData": {
+            "description": "For one join by kubectl etcd",
+            "token-id": token_id,
+            "token-secret": (secret := random_word(16)),
+            "expiration": f"{expiry:%Y-%m-%dT%H:%M:%SZ}",
+            "usage-bootstrap-authentication": "true",
+            "usage-bootstrap-signing": "true",
+            "auth-extra-groups": "system:bootstrappers:kubeadm:default-node-token",
+        },
+    }
+    try:
+        api.create(SECRETS, document)
+    except ApiRefusal as refusal:
+        if refusal.status != 409:  # a try that seemed to fail may have worked
+            raise
+        stored = api.get(f"{SECRETS}/bootstrap-token-{token_id}")["data"]["token-secret"]
+        secret = base64.b64decode(stored).decode()
+    return f"{token_id}.{secret}"
+
+
+def is_signed(api: Api, token_id: str) -> bool:
+    """kubeadm would wait for this too, but five seconds at a time."""
+    return f"jws-kubeconfig-{token_id}" in api.get(CLUSTER_INFO).get("data", {})
+
+
+def revoke(api: Api, token_id: str) -> None:
+    api.delete(f"{SECRETS}/bootstrap-token-{token_id}")
+
+
+def revoke_uploaded_certificates(api: Api) -> None:
+    if uploaded := api.find(f"{SECRETS}/kubeadm-certs"):
+        api.delete(f"{SECRETS}/kubeadm-certs", uploaded["metadata"]["uid"])
+        for owner in uploaded["metadata"].get("ownerReferences", ()):
+            if owner["name"].startswith("bootstrap-token-"):
+                api.delete(f"{SECRETS}/{owner['name']}", owner["uid"])

@@ -1,0 +1,145 @@
+"""Reads, in one round trip and without changing anything, all that guards ask of a host."""
+
+import base64
+from collections import defaultdict
+from collections.abc import Iterable
+
+import yaml
+
+from kubectl_etcd.core.addresses import canonical, is_loopback
+from kubectl_etcd.core.hosts import UNCOPYABLE, Addon, HostFacts
+from kubectl_etcd.core.nodes import (
+    COMPONENTS,
+    DEFAULT_DATA_DIR,
+    DEFAULT_PKI_DIR,
+    KUBERNETES_DIR,
+    MANIFESTS_DIR,
+    KubeadmConfig,
+)
+from kubectl_etcd.hosts.host import Host
+from kubectl_etcd.hosts.jobs import IS_RUNNING
+from kubectl_etcd.kubeadm.paths import ADDON_DIR, PARKED_DIR, PROCESSES, SNAPSHOT_DIR
+from kubectl_etcd.support.certificates import pins
+
+MOST_FILES = 500
+OWN_MANIFESTS = "|".join(f"{component}.yaml" for component in COMPONENTS)
+
+_EXAMINE = f"""{PROCESSES}
+say() {{ printf '%s\\t%s\\n' "$1" "$2"; }}
+each() {{ while IFS= read -r line; do [ -z "$line" ] || say "$1" "$line"; done; }}
+encoded() {{ head -c 262144 "$1" | base64 | tr -d '\\n'; }}
+source_for() {{ ip route get "$1" 2>/dev/null | sed -n 's/.* src \\([^ ]*\\).*/\\1/p'; }}
+command -v ip >/dev/null || fail "the ip command is missing"
+say machine-id "$(cat /etc/machine-id)"
+say hostname "$(uname -n)"
+addresses | each address
+ls /sys/class/net | each interface
+say peer-facing "$(source_for "$peer")"
+say default "$(source_for "$(ip route show default | awk '$2 == "via" {{print $3; exit}}')")"
+[ -z "$ask_version" ] || say kubeadm "$(kubeadm version -o short 2>/dev/null)"
+[ ! -d /run/systemd/system ] || say systemd yes
+! {IS_RUNNING} 2>/dev/null || say job yes
+is_gone etcd || say etcd yes
+for file in "$pki/ca.crt" {DEFAULT_PKI_DIR}/ca.crt; do
+  [ ! -f "$file" ] || say ca "$(encoded "$file")"
+done
+printf '%s\\n' "$traces" | while IFS= read -r path; do [ ! -e "$path" ] || say leftover "$path"; done
+printf '%s\\n' "$paths" | while IFS= read -r path; do
+  [ -e "$path" ] || continue
+  found=$(find -L "$path" \\( -type s -o -type f \\) 2>/dev/null | head -n {MOST_FILES + 1})
+  [ "$(printf '%s\\n' "$found" | wc -l)" -le {MOST_FILES} ] || found=$path
+  [ -z "$found" ] || printf '%s\\n' "$found"
+done | sort -u | while IFS= read -r file; do
+  if [ -f "$file" ] && [ "$(wc -c <"$file")" -le 4194304 ]; then
+    say file "$(sha256sum <"$file" | cut -c1-64) $file"
+  else
+    say file "{UNCOPYABLE} $file"
+  fi
+done
+for file in {MANIFESTS_DIR}/* {ADDON_DIR}/*; do
+  case ${{file##*/}} in {OWN_MANIFESTS}) continue ;; esac
+  [ ! -f "$file" ] || say addon "$(encoded "$file") ${{file##*/}}"
+done
+socket=$(cat /var/lib/kubelet/instance-config.yaml /var/lib/kubelet/kubeadm-flags.env 2>/dev/null |
+  grep -o 'unix://[^ "]*' | head -n 1)
+say cri-socket "$socket"
+folder={SNAPSHOT_DIR}; until [ -d "$folder" ]; do folder=$(dirname "$folder"); done
+say free-kb "$(df -Pk "$folder" | awk 'NR == 2 {{print $4}}')"
+ls -tr {SNAPSHOT_DIR} 2>/dev/null | grep '[.]db$' | each snapshot
+"""
+
+
+def examine(
+    host: Host, config: KubeadmConfig, paths: Iterable[str], peer: str, *, ask_version: bool
+) -> HostFacts:
+    """`paths` are files or folders to hash, and `peer` is the address of another member."""
+    traces = [
+        *(f"{MANIFESTS_DIR}/{component}.yaml" for component in COMPONENTS),
+        *(f"{KUBERNETES_DIR}/{name}.conf" for name in ("kubelet", "bootstrap-kubelet", "admin")),
+        *(f"{config.pki_dir}/{name}.crt" for name in ("apiserver", "etcd/server", "etcd/peer")),
+        *dict.fromkeys(f"{folder}/member" for folder in (config.data_dir, DEFAULT_DATA_DIR)),
+        PARKED_DIR,
+    ]
+    output = host.run(
+        _EXAMINE,
+        pki=config.pki_dir,
+        peer=peer,
+        traces="\n".join(traces),
+        paths="\n".join(paths),
+        ask_version="yes" if ask_version else "",
+    )
+    return parse_facts(output.decode(errors="replace"), is_this_machine=host.is_this_machine)
+
+
+def parse_facts(output: str, *, is_this_machine: bool) -> HostFacts:
+    said: dict[str, list[str]] = defaultdict(list)
+    for line in output.splitlines():
+        key, _, value = line.partition("\t")
+        said[key].append(value)
+
+    def one(key: str) -> str:
+        return said[key][0] if said[key] else ""
+
+    files = {path: digest for digest, _, path in (line.partition(" ") for line in said["file"])}
+    addons = (line.partition(" ") for line in said["addon"])
+    return HostFacts(
+        machine_id=one("machine-id"),
+        hostname=one("hostname"),
+        addresses=tuple(a for a in map(canonical, said["address"]) if not is_loopback(a)),
+        peer_facing_address=canonical(one("peer-facing")),
+        default_address=canonical(one("default")),
+        interfaces=tuple(said["interface"]),
+        is_this_machine=is_this_machine,
+        kubeadm_version=one("kubeadm") or None,
+        has_systemd=bool(said["systemd"]),
+        ca_pins=frozenset().union(*(pins(base64.b64decode(ca)) for ca in said["ca"])),
+        leftovers=tuple(said["leftover"]),
+        runs_etcd=bool(said["etcd"]),
+        runs_job=bool(said["job"]),
+        files=files,
+        addons=tuple(
+            filter(None, (parse_addon(name, base64.b64decode(data)) for data, _, name in addons))
+        ),
+        cri_socket=one("cri-socket"),
+        free_bytes=int(one("free-kb") or 0) * 1024,
+        snapshots=tuple(said["snapshot"]),
+    )
+
+
+def parse_addon(file: str, data: bytes) -> Addon | None:
+    """None for a stray copy of one of kubeadm's own manifests, such as etcd.yaml.bak."""
+    try:
+        text = data.decode()
+        pod = yaml.safe_load(text)
+        if pod["metadata"]["name"] in COMPONENTS:
+            return None
+        volumes = pod["spec"].get("volumes") or ()
+        paths = tuple(volume["hostPath"]["path"] for volume in volumes if "hostPath" in volume)
+        settings = {
+            entry["name"]: entry.get("value")
+            for container in pod["spec"]["containers"]
+            for entry in container.get("env") or ()
+        }
+    except (ValueError, yaml.YAMLError, KeyError, TypeError, AttributeError):
+        return Addon(file, "")
+    return Addon(file, text, paths, settings.get("vip_interface"))

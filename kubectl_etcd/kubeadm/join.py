@@ -1,0 +1,189 @@
+"""Bringing a host what it needs, and `kubeadm join`."""
+
+import json
+import re
+import shlex
+from collections.abc import Sequence
+from typing import Any
+
+from kubectl_etcd.core.addresses import split, with_port
+from kubectl_etcd.core.errors import Failure
+from kubectl_etcd.core.hosts import Addon, HostFacts
+from kubectl_etcd.core.inheritance import ADMIN_CONF, SUPER_ADMIN_CONF
+from kubectl_etcd.core.intent import Arrival
+from kubectl_etcd.core.nodes import DEFAULT_PKI_DIR, MANIFESTS_DIR, KubeadmConfig
+from kubectl_etcd.core.words import release_of
+from kubectl_etcd.hosts import jobs
+from kubectl_etcd.hosts.host import Host
+from kubectl_etcd.kubeadm.paths import ADDON_DIR, CARRIED_LIST, STATE_DIR
+from kubectl_etcd.support import process
+
+# A data folder that is a file system of its own has lost+found, which kubeadm objects to.
+_KUBEADM = """
+(umask 077; printf %s "$configuration" >job.input)
+ignore=
+if [ "$(ls -A "$data_dir" 2>/dev/null)" = lost+found ]; then
+  ignore=--ignore-preflight-errors=DirAvailable-$(printf %s "$data_dir" | tr / -)
+fi
+kubeadm join $phase --config job.input $ignore
+"""
+_RECEIVE = f"""
+umask 077; mkdir -p {STATE_DIR}
+printf '%s\\n' "$files" >>{CARRIED_LIST}
+tar -xpf - -C /
+"""
+_UPLOAD = f"""
+umask 077; mkdir -p {jobs.JOB_DIR}; file=$(mktemp -p {jobs.JOB_DIR}); trap 'rm -f "$file"' EXIT
+cat >"$file"
+kubeadm init phase upload-certs --upload-certs --config "$file"
+"""
+
+
+def carry(donor: Host, heir: Host, files: Sequence[str], seconds: float) -> None:
+    if not files:
+        return
+    listed = "\n".join(files)
+    send = 'printf "%s\\n" "$files" | sed "s,^/,./," | tar -chf - -C / -T -'
+    done = process.pipe(
+        donor.command(send, files=listed), heir.command(_RECEIVE, files=listed), seconds
+    )
+    if done.code:
+        raise Failure(f"Copying files from {donor.name} to {heir.name} failed: {done.complaint}")
+
+
+def make_folders(host: Host, donor: Host, config: KubeadmConfig) -> None:
+    """A volume of type Directory must exist, even one that only holds logs."""
+    listed = "\n".join(volume.host_path for volume in config.extra_volumes)
+    loop = 'printf "%s\\n" "$paths" | while IFS= read -r path; do {}; done'
+    if listed:
+        found = donor.run(loop.format('[ ! -d "$path" ] || echo "$path"'), paths=listed).decode()
+        host.run("umask 077; " + loop.format('[ -z "$path" ] || mkdir -p "$path"'), paths=found)
+
+
+def configuration(
+    config: KubeadmConfig,
+    arrival: Arrival,
+    facts: HostFacts,
+    *,
+    token: str,
+    ca_pins: frozenset[str],
+    api_port: int,
+    cri_socket: str,
+    seconds: float,
+) -> str:
+    has_v1beta4 = (release_of(facts.kubeadm_version) or ()) >= (1, 31)
+    registration: dict[str, Any] = {"name": arrival.name}
+    if cri_socket:
+        registration["criSocket"] = cri_socket
+    if arrival.address != facts.default_address:
+        flag = {"name": "node-ip", "value": arrival.address}
+        registration["kubeletExtraArgs"] = [flag] if has_v1beta4 else {"node-ip": arrival.address}
+    discovery = {
+        "apiServerEndpoint": with_port(*split(config.endpoint, api_port)),
+        "token": token,
+        "caCertHashes": sorted(ca_pins),
+    }
+    document = {
+        "apiVersion": f"kubeadm.k8s.io/{'v1beta4' if has_v1beta4 else 'v1beta3'}",
+        "kind": "JoinConfiguration",
+        "caCertPath": f"{config.pki_dir}/ca.crt",
+        "discovery": {"bootstrapToken": discovery},
+        "nodeRegistration": registration,
+        "controlPlane": {
+            "localAPIEndpoint": {"advertiseAddress": arrival.address, "bindPort": api_port}
+        },
+    }
+    if has_v1beta4:  # a large database needs longer than two minutes to catch up
+        document["timeouts"] = {"etcdAPICall": f"{seconds:.0f}s"}
+    return json.dumps(document)
+
+
+def start(host: Host, config: KubeadmConfig, document: str, *, only_preflight: bool) -> None:
+    phase = "phase preflight" if only_preflight else ""
+    jobs.start(host, _KUBEADM, configuration=document, phase=phase, data_dir=config.data_dir)
+
+
+def phase_in(log: str) -> str | None:
+    phases: list[str] = re.findall(r"(?m)^\[([a-z-]+)\] ", log)
+    return phases[-1] if phases else None
+
+
+def cause_in(log: str) -> str:
+    noise = ("To see the stack trace", "[preflight] If you know")
+    lines = [line for line in log.splitlines() if not line.startswith(noise)]
+    first = next((i for i, line in enumerate(lines) if re.match(r"error|.*fatal errors", line)), -3)
+    return "\n".join(f"  {line.strip()}" for line in lines[first:] if line.strip())
+
+
+def etcd_complaint(host: Host) -> str:
+    """A member that cannot reach its peers says so only in its own log."""
+    script = """
+log=$(ls -t /var/log/pods/kube-system_etcd-*/etcd/*.log 2>/dev/null | head -n 1)
+[ -z "$log" ] || grep -E '"level":"(fatal|panic|error|warn)"' "$log" | tail -n 1
+"""
+    line = host.run(script).decode(errors="replace")
+    try:
+        entry = json.loads(line[line.index("{") :])
+    except ValueError:
+        return ""
+    return ": ".join(str(entry[key]) for key in ("msg", "error") if key in entry)
+
+
+def install_addons(host: Host, addons: Sequence[Addon]) -> None:
+    """Last of all, since a pod like kube-vip needs the node's own API server."""
+    write = f"""
+umask 077; cat >{MANIFESTS_DIR}/.new; mv {MANIFESTS_DIR}/.new "{MANIFESTS_DIR}/$file"
+"""
+    for addon in addons:
+        # Only the first node ever has super-admin.conf.
+        host.run(
+            write, stdin=addon.text.replace(SUPER_ADMIN_CONF, ADMIN_CONF).encode(), file=addon.file
+        )
+    host.run(f"""
+for file in {ADDON_DIR}/*; do
+  [ -f "$file" ] || continue
+  sed -i s,{SUPER_ADMIN_CONF},{ADMIN_CONF},g "$file"; mv "$file" {MANIFESTS_DIR}/
+done
+rm -rf {ADDON_DIR} {CARRIED_LIST} {jobs.JOB_DIR}
+""")
+
+
+def upload_certificates(host: Host, config: KubeadmConfig) -> str:
+    """The key that `kubeadm join --certificate-key` takes."""
+    output = host.run(_UPLOAD, 120, config.text.encode()).decode(errors="replace")
+    keys: list[str] = re.findall(r"(?m)^[0-9a-f]{64}$", output)
+    if not keys:
+        raise Failure(f"kubeadm on {host.name} printed no certificate key.")
+    return keys[-1]
+
+
+def printed_command(
+    config: KubeadmConfig,
+    arrival: Arrival,
+    token: str,
+    ca_pins: frozenset[str],
+    key: str,
+    api_port: int,
+) -> str:
+    words = ["kubeadm", "join", with_port(*split(config.endpoint, api_port)), "--token", token]
+    for pin in sorted(ca_pins):
+        words += ["--discovery-token-ca-cert-hash", pin]
+    words += ["--control-plane", "--certificate-key", key]
+    if arrival.address:
+        words += ["--apiserver-advertise-address", arrival.address]
+    return shlex.join(words)
+
+
+def upload_by_hand(config: KubeadmConfig) -> str:
+    upload = "kubeadm init phase upload-certs --upload-certs"
+    if config.pki_dir == DEFAULT_PKI_DIR:
+        return upload
+    read = "kubectl -n kube-system get cm kubeadm-config -o jsonpath={.data.ClusterConfiguration}"
+    return f"KUBECONFIG={ADMIN_CONF} {read} >/run/cluster.yaml\n{upload} --config /run/cluster.yaml"
+
+
+def shared_socket(host: Host, donors: str) -> str:
+    """The donor's container runtime, if this host has it. Otherwise kubeadm looks for one."""
+    return (
+        host.run('[ ! -S "${socket#unix://}" ] || echo "$socket"', socket=donors).decode().strip()
+    )

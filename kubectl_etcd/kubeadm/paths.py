@@ -1,0 +1,25 @@
+"""Where the plugin keeps things on a host, and shell functions that its scripts share."""
+
+STATE_DIR = "/var/lib/kubectl-etcd"
+SNAPSHOT_DIR = f"{STATE_DIR}/snapshots"
+# Manifests of a control plane that is stopped. The kubelet would load them from its own folder.
+PARKED_DIR = f"{STATE_DIR}/parked"
+# The host's own static pods, kept through a reset that a join follows.
+ADDON_DIR = f"{STATE_DIR}/addons"
+# The files that an unfinished join has copied here.
+CARRIED_LIST = f"{STATE_DIR}/carried"
+
+# A workload may run an etcd or an API server too, but not in the host's network.
+PROCESSES = """
+pids_of() {
+  for comm in $(grep -lxF "$(printf %.15s "$1")" /proc/[0-9]*/comm 2>/dev/null); do
+    pid=${comm#/proc/}; pid=${pid%/comm}
+    if [ "/proc/$pid/ns/net" -ef /proc/1/ns/net ]; then echo "$pid"; fi
+  done
+}
+is_gone() { [ -z "$(pids_of "$1")" ]; }
+within() {
+  end=$(($(date +%s) + $1)); shift
+  until "$@"; do [ "$(date +%s)" -le "$end" ] || return 1; sleep 0.1; done
+}
+"""

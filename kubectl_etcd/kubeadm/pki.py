@@ -1,0 +1,79 @@
+"""etcd's client credentials in kubeadm's PKI, on this machine or on a host."""
+
+import base64
+from pathlib import Path
+
+from kubectl_etcd.core.addresses import is_loopback
+from kubectl_etcd.core.errors import BadInput
+from kubectl_etcd.core.nodes import DEFAULT_PKI_DIR, MANIFESTS_DIR, ExternalEtcd
+from kubectl_etcd.hosts.host import Host
+from kubectl_etcd.support.certificates import addresses_in
+
+CLIENTS = ("etcd/healthcheck-client", "apiserver-etcd-client")
+LARGEST_FILE = 1024**2
+
+# The manifest knows certificatesDir even when the API, and so kubeadm-config, is gone.
+_READ_ON_HOST = f"""
+if [ -z "$ca" ]; then
+  ca=$(sed -n 's/.*- --trusted-ca-file=//p' {MANIFESTS_DIR}/etcd.yaml 2>/dev/null) || true
+  ca=${{ca:-{DEFAULT_PKI_DIR}/etcd/ca.crt}}
+  cert=${{ca%/*}}/healthcheck-client.crt key=${{ca%/*}}/healthcheck-client.key
+fi
+for file in "$ca" "$cert" "$key"; do
+  [ -r "$file" ] || fail "$file is missing"
+  echo "$file $(base64 <"$file" | tr -d '\\n')"
+done
+echo "- $(base64 2>/dev/null <"${{ca%/*}}/../ca.crt" | tr -d '\\n')"
+sed -n 's/.*- --advertise-client-urls=//p' {MANIFESTS_DIR}/etcd.yaml 2>/dev/null || true
+"""
+
+
+class HostPki:
+    """What a control-plane host knows about reaching etcd. It is only ever held in memory."""
+
+    def __init__(self, host: Host, external: ExternalEtcd | None) -> None:
+        ca, cert, key = (
+            (external.ca_file, external.cert_file, external.key_file) if external else ("",) * 3
+        )
+        lines = host.run(_READ_ON_HOST, 10, ca=ca, cert=cert, key=key).decode().splitlines()
+        files = [line.rpartition(" ") for line in lines[:4]]
+        self.names = [f"{host.name}:{name}" for name, _, _ in files[:3]]
+        *self.contents, self.cluster_ca = (base64.b64decode(data) for _, _, data in files)
+        self.client_urls = [url for line in lines[4:] for url in line.split(",")]
+
+
+def client_files(
+    folder: Path | None, cacert: Path | None, cert: Path | None, key: Path | None
+) -> list[Path]:
+    """The CA, the certificate and the key. A file that is named wins over the folder's."""
+    if folder:
+        if not folder.is_dir():
+            raise BadInput(f"--pki-dir {folder} is not a folder.")
+        present = [name for name in CLIENTS if (folder / f"{name}.key").exists()]
+        client = (present or CLIENTS)[0]
+        cacert = cacert or folder / "etcd/ca.crt"
+        cert, key = cert or folder / f"{client}.crt", key or folder / f"{client}.key"
+    if not (cacert and cert and key):
+        raise BadInput("Give all of --cacert, --cert and --key, or a --pki-dir that has the rest.")
+    return [cacert, cert, key]
+
+
+def read_file(path: Path) -> bytes:
+    try:
+        with open(path, "rb") as file:
+            data = file.read(LARGEST_FILE + 1)
+    except OSError as error:
+        raise BadInput(f"Cannot read {path}: {error.strerror}.") from None
+    if len(data) > LARGEST_FILE:
+        raise BadInput(f"{path} is over 1 MiB, too large for a certificate or a key.")
+    return data
+
+
+def member_addresses(folder: Path) -> list[str]:
+    """The node that this PKI was copied from, as its server certificate names it."""
+    try:
+        return [
+            a for a in addresses_in(read_file(folder / "etcd/server.crt")) if not is_loopback(a)
+        ]
+    except BadInput:
+        return []

@@ -1,0 +1,65 @@
+"""Erasing a host whose member is gone."""
+
+import shlex
+
+from kubectl_etcd.core.nodes import KUBERNETES_DIR, MANIFESTS_DIR
+from kubectl_etcd.hosts import jobs
+from kubectl_etcd.hosts.host import Host
+from kubectl_etcd.kubeadm.examine import OWN_MANIFESTS
+from kubectl_etcd.kubeadm.paths import ADDON_DIR, CARRIED_LIST, PARKED_DIR, PROCESSES, STATE_DIR
+
+# kubeadm is never trusted with the member: it would erase the data even if the removal failed.
+# With no kubeconfig it also asks nothing of a cluster that no longer knows this node.
+_RESET = "kubeadm reset --force --skip-phases=remove-etcd-member --kubeconfig=/nonexistent"
+_ERASE = f"""{PROCESSES}
+if [ -n "$keep_addons" ]; then
+  for file in {MANIFESTS_DIR}/*; do
+    case ${{file##*/}} in {OWN_MANIFESTS}) continue ;; esac
+    [ -f "$file" ] || continue
+    ! grep -qE '^ +tier: control-plane' "$file" || continue
+    mkdir -p {ADDON_DIR}; mv "$file" {ADDON_DIR}/
+  done
+fi
+{_RESET} --cert-dir="$pki" ${{cri_socket:+--cri-socket="$cri_socket"}}
+within 30 is_gone etcd || fail "etcd still runs, so its data is left alone"
+if [ -n "$aside" ] && [ -d "$data_dir/member" ]; then
+  umask 077; mkdir -p {STATE_DIR}; mv "$data_dir/member" "{STATE_DIR}/$aside"
+fi
+rm -rf "$data_dir/member" {PARKED_DIR}
+if [ -f {CARRIED_LIST} ]; then
+  while IFS= read -r file; do rm -f "$file"; done <{CARRIED_LIST}
+  rm {CARRIED_LIST}
+fi
+for file in {KUBERNETES_DIR}/kubelet.conf {MANIFESTS_DIR}/etcd.yaml "$pki/ca.key"; do
+  [ ! -e "$file" ] || fail "kubeadm reset left $file behind"
+done
+"""
+
+
+def start(
+    host: Host, pki_dir: str, data_dir: str, cri_socket: str, *, keep_addons: bool, aside: str = ""
+) -> None:
+    """With `aside`, etcd's data is moved to a folder of that name instead of being deleted."""
+    jobs.start(
+        host,
+        _ERASE,
+        pki=pki_dir,
+        data_dir=data_dir,
+        cri_socket=cri_socket,
+        keep_addons="yes" if keep_addons else "",
+        aside=aside,
+    )
+
+
+def return_addons(host: Host) -> None:
+    host.run(f"""
+for file in {ADDON_DIR}/*; do [ ! -f "$file" ] || mv "$file" {MANIFESTS_DIR}/; done
+rm -rf {ADDON_DIR}
+""")
+
+
+def by_hand(pki_dir: str, data_dir: str) -> str:
+    return (
+        f"{_RESET} --cert-dir={shlex.quote(pki_dir)}\n"
+        f"rm -rf {shlex.quote(f'{data_dir}/member')} {STATE_DIR}"
+    )

@@ -1,0 +1,60 @@
+"""The snapshot before a change. It holds every Secret, so it stays on control-plane hosts."""
+
+from kubectl_etcd.core.errors import Failure
+from kubectl_etcd.hosts.host import Host
+from kubectl_etcd.kubeadm.paths import PROCESSES, SNAPSHOT_DIR, STATE_DIR
+from kubectl_etcd.support import process
+
+KEPT = 2
+
+# A snapshot ends with the SHA-256 of all that comes before.
+_FUNCTIONS = f"""
+umask 077; mkdir -p {SNAPSHOT_DIR}; chmod 700 {STATE_DIR} {SNAPSHOT_DIR}; cd {SNAPSHOT_DIR}
+rm -f incoming*; trap 'rm -f incoming*' EXIT
+keep() {{
+  stated=$(tail -c 32 incoming | od -An -v -tx1 | tr -d ' \\n')
+  [ "$(head -c -32 incoming | sha256sum | cut -c1-64)" = "$stated" ] ||
+    fail "the snapshot does not match its own hash"
+  chmod 600 incoming; sync incoming; mv incoming "$name"
+  ls -r | grep '[.]db$' | grep -vxF "$name" | tail -n +{KEPT} | xargs rm -f
+}}
+"""
+# Hosts have no etcdctl, but the member's own container does, whatever the runtime. The
+# container is known by the data folder that is mounted in it, which no name could fake.
+_SAVE = f"""{PROCESSES}{_FUNCTIONS}
+etcdctl=
+for pid in $(pids_of etcd); do
+  inside=$(tr '\\0' '\\n' <"/proc/$pid/cmdline" | sed -n 's/^--data-dir=//p')
+  [ "/proc/$pid/root$inside" -ef "$data_dir" ] || continue
+  for folder in usr/local/bin usr/bin; do
+    [ ! -x "/proc/$pid/root/$folder/etcdctl" ] || etcdctl=/proc/$pid/root/$folder/etcdctl
+  done
+done
+[ -n "$etcdctl" ] || fail "no etcd container with etcdctl runs on $data_dir"
+env -i "$etcdctl" --endpoints="$url" --cacert="$pki/etcd/ca.crt" \\
+  --cert="$pki/etcd/healthcheck-client.crt" --key="$pki/etcd/healthcheck-client.key" \\
+  --command-timeout="${{limit}}s" snapshot save incoming >&2
+keep
+"""
+
+
+def save(host: Host, name: str, url: str, pki_dir: str, data_dir: str, seconds: float) -> str:
+    limit = f"{seconds:.0f}"
+    host.run(_SAVE, seconds + 30, name=name, url=url, pki=pki_dir, data_dir=data_dir, limit=limit)
+    return f"{SNAPSHOT_DIR}/{name}"
+
+
+def copy(source: Host, target: Host, name: str, seconds: float) -> None:
+    done = process.pipe(
+        source.command(f'cat "{SNAPSHOT_DIR}/$name"', name=name),
+        target.command(f"{_FUNCTIONS}\ncat >incoming; keep", name=name),
+        seconds,
+    )
+    if done.code:
+        raise Failure(
+            f"Copying {name} from {source.name} to {target.name} failed: {done.complaint}"
+        )
+
+
+def discard(host: Host) -> None:
+    host.run(f"rm -rf {SNAPSHOT_DIR}")

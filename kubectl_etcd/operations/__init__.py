@@ -1,0 +1,1 @@
+"""Observing a cluster, and carrying out a plan one step at a time."""

@@ -1,0 +1,97 @@
+"""abort."""
+
+from collections.abc import Callable
+
+from kubectl_etcd.core.abort import judge_abort, left_behind, plan_abort
+from kubectl_etcd.core.errors import Failure, Unconfirmed
+from kubectl_etcd.core.hosts import HostFailure
+from kubectl_etcd.core.members import Member
+from kubectl_etcd.core.plan import Action, Step
+from kubectl_etcd.core.survey import Survey
+from kubectl_etcd.core.verdicts import Refused, refusals
+from kubectl_etcd.core.words import command
+from kubectl_etcd.kube import nodes
+from kubectl_etcd.kubeadm import static_pods
+from kubectl_etcd.operations import lock
+from kubectl_etcd.operations.consent import first_look, seek_consent
+from kubectl_etcd.operations.options import Access, Conduct
+from kubectl_etcd.operations.reporter import Proposal, Reporter
+from kubectl_etcd.operations.run import Run
+from kubectl_etcd.operations.session import Session
+from kubectl_etcd.operations.steps.join import Join
+from kubectl_etcd.operations.surveyor import Surveyor
+
+
+def abort(access: Access, conduct: Conduct, reporter: Reporter) -> str:
+    with Session(access, for_change=True) as session:
+        cluster = first_look(session, reporter)
+        if not cluster.unfinished:
+            if refusals(verdicts := judge_abort(Survey(cluster))):
+                raise Refused(verdicts)
+            return "Nothing to do: no operation is unfinished."
+        # A later one is the removal of a dead member that held the earlier one up.
+        intent = max(cluster.unfinished, key=lambda unfinished: unfinished.started_at)
+        run = Run(session, Surveyor(session), reporter, conduct, intent, Survey(cluster))
+        if not seek_consent(
+            session, reporter, conduct, _propose(run, run.look(cluster)), "Drop it in"
+        ):
+            return "This was a dry run: nothing was changed."
+        with lock.held(session, command("abort")) as run.lock:
+            proposal = _propose(run, run.look())
+            if refusals(proposal.verdicts):
+                raise Refused(proposal.verdicts)
+            if intent not in run.cluster.unfinished:
+                raise Refused.by("locked", "the operation went on meanwhile. Run this again.")
+            _execute(run, proposal.plan.steps)
+        others = " Another is still unfinished." if len(cluster.unfinished) > 1 else ""
+        return f"Dropped `{command(*intent.words)}`.{others}"
+
+
+def _propose(run: Run, survey: Survey) -> Proposal:
+    plan, cautions = plan_abort(survey, run.intent), left_behind(survey, run.intent)
+    return Proposal(plan, judge_abort(survey), tuple(cautions))
+
+
+def _execute(run: Run, steps: tuple[Step, ...]) -> None:
+    perform: dict[Action, Callable[[Step], object]] = {
+        Action.UNDO_JOIN: lambda step: Join(run, step.swap).undo(),
+        Action.RESTART: lambda step: _restart(run, step),
+        Action.FORGET: lambda _: run.forget(),
+    }
+    for number, step in enumerate(steps, 1):
+        run.reporter.begin(step, number, len(steps))
+        try:
+            perform[step.action](step)
+        except Failure as error:
+            kind = Unconfirmed if isinstance(error, Unconfirmed) else Failure
+            raise kind(
+                f"{error}\nTo continue:\n  {command('abort', *run.conduct.flags)}"
+            ) from error
+        run.reporter.end(step)
+
+
+def _restart(run: Run, step: Step) -> None:
+    old, api = run.intent.swaps[step.swap].old, run.session.api
+    assert old is not None
+    node, member = run.cluster.node(old.node_uid), run.cluster.etcd.member(old.member_id)
+    assert member is not None
+    is_serving = run.cluster.seat_of(member).serves_api
+    if facts := run.survey.departing_host(old):
+        static_pods.restart(run.surveyor.host(old.address, facts))
+    elif not is_serving and not member.is_dead:
+        run.reporter.instruct(f"On {old.name}, as root:", static_pods.RESTART_BY_HAND)
+    elif not is_serving:
+        report = run.survey.report(old.address)
+        why = report.message if isinstance(report, HostFailure) else "it is another machine."
+        run.reporter.warn(
+            f"{old.name} was not restarted: {why} If it comes back stopped, run there: {static_pods.RESTART_BY_HAND}"
+        )
+    if node and node.cordoned and not old.was_cordoned:
+        nodes.set_cordon(api, node, cordoned=False)
+    if node and not is_serving and not member.is_dead:
+        run.wait(f"{old.name}'s API server", lambda: _serves(run, member), pause=1)
+
+
+def _serves(run: Run, member: Member) -> bool:
+    seats = run.session.observe().seats
+    return any(seat.serves_api for seat in seats if seat.member and seat.member.id == member.id)

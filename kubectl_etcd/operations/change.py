@@ -1,0 +1,170 @@
+"""add, remove and replace: plan, judge, ask, and then one step at a time."""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from kubectl_etcd.core import pinning, targets
+from kubectl_etcd.core.errors import Failure, Interrupted, Unconfirmed
+from kubectl_etcd.core.intent import Intent, Request
+from kubectl_etcd.core.plan import Action, Step
+from kubectl_etcd.core.survey import Survey
+from kubectl_etcd.core.verdicts import Refused
+from kubectl_etcd.core.words import command, counted, listed
+from kubectl_etcd.hosts.connector import check_destination
+from kubectl_etcd.kube import permissions, tokens
+from kubectl_etcd.operations import lock, store
+from kubectl_etcd.operations.consent import first_look, seek_consent
+from kubectl_etcd.operations.options import Access, Conduct
+from kubectl_etcd.operations.reporter import Reporter
+from kubectl_etcd.operations.run import Run
+from kubectl_etcd.operations.session import Session
+from kubectl_etcd.operations.steps import join, leave, membership, snapshot
+from kubectl_etcd.operations.steps.membership import TryAgain
+from kubectl_etcd.operations.surveyor import Surveyor
+
+PERFORM: dict[Action, Callable[[Run, Step], None]] = {
+    Action.SNAPSHOT: snapshot.save,
+    Action.JOIN: join.join,
+    Action.DRAIN: leave.drain,
+    Action.MOVE_LEADER: membership.move_leader,
+    Action.STOP: leave.stop,
+    Action.REMOVE_MEMBER: membership.remove_member,
+    Action.ERASE: leave.erase,
+    Action.DELETE_NODE: leave.delete_node,
+}
+# The planner sees for itself whether the other steps have taken effect.
+UNOBSERVABLE = (Action.SNAPSHOT, Action.DRAIN, Action.STOP, Action.ERASE)
+MOST_TRIES = 8
+
+
+def change(access: Access, conduct: Conduct, request: Request, reporter: Reporter) -> str:
+    """Returns the closing sentence."""
+    for host in filter(None, (wish.host for wish in request.wishes)):
+        check_destination(host)
+    with Session(access, for_change=True) as session:
+        cluster, surveyor = first_look(session, reporter), Surveyor(session)
+        intent = pinning.recorded(cluster, request)
+        if intent and intent.finished_at:
+            return _already_finished(intent)
+        is_recorded = intent is not None
+        if intent:
+            reporter.note(
+                f"Continuing what {intent.started_by} began at {intent.started_at:%H:%M} UTC."
+            )
+        else:
+            for wish in request.wishes:
+                if wish.target:  # a mistyped name should not cost a round of SSH
+                    targets.resolve(cluster, wish.target)
+            hosts = [wish.host for wish in request.wishes if wish.host]
+            survey = surveyor.survey(cluster, newcomers=hosts)
+            intent = pinning.pin(survey, request, tokens.random_word(6), lock.operator())
+        run = Run(
+            session, surveyor, reporter, conduct, intent, Survey(cluster), is_recorded=is_recorded
+        )
+        run.look(cluster)
+        proposal = run.proposal()
+        if cluster.config:
+            permissions.require(session.api, (step.action for step in proposal.plan.steps))
+        if not seek_consent(session, reporter, conduct, proposal, _question(intent)):
+            return "This was a dry run: nothing was changed."
+        with lock.held(session, command(*intent.words)) as run.lock:
+            return _execute(run, command(*request.words, *conduct.flags))
+
+
+def _already_finished(intent: Intent) -> str:
+    text = f"`{command(*intent.words)}` was finished at {intent.finished_at:%Y-%m-%d %H:%M} UTC."
+    if any(swap.in_place for swap in intent.swaps):
+        text += " To rebuild the node once more, name it by its new member ID."
+    return f"Nothing to do: {text}"
+
+
+def _question(intent: Intent) -> str:
+    olds = listed(old.name for old in intent.departures)
+    if not intent.departures:
+        return f"Add {listed(new.label if new.host else 'a node' for new in intent.arrivals)} to"
+    return f"Replace {olds} in" if intent.arrivals else f"Remove {olds} from"
+
+
+def _execute(run: Run, again: str) -> str:
+    run.surveyor.look_for_workers_again()
+    ahead = run.approved(settle=0).plan.steps
+    _check_nothing_happened_meanwhile(run)
+    finished: list[Step] = []
+    try:
+        tries: dict[tuple[Action, int], int] = {}
+        while ahead:
+            step = ahead[0]
+            tries[step.key] = tries.get(step.key, 0) + 1
+            if _perform(
+                run, step, len(finished), len(ahead), is_last_try=tries[step.key] >= MOST_TRIES
+            ):
+                finished.append(step)
+                ahead = ahead[1:]
+            ahead = run.approved().plan.steps
+        return _conclude(run)
+    except (Failure, Interrupted) as error:
+        raise _stopped(run, error, finished, ahead, again) from error
+
+
+def _check_nothing_happened_meanwhile(run: Run) -> None:
+    """The prompt is not under the lock, so another run may have come and gone during it."""
+    stored = next((i for i in run.cluster.operations if i.id == run.intent.id), None)
+    strangers = {member.id for member in run.cluster.etcd.members} - {*run.intent.prior_members}
+    is_same = (
+        stored == run.intent
+        if run.is_recorded
+        else all(not member.name for member in run.cluster.etcd.members if member.id in strangers)
+    )
+    if not is_same:
+        raise Refused.by("locked", "the cluster changed after the plan was made. Run this again.")
+
+
+def _perform(run: Run, step: Step, behind: int, ahead: int, *, is_last_try: bool) -> bool:
+    if is_last_try:
+        raise Failure(f"This step does not take effect: {step.text}.")
+    run.reporter.begin(step, behind + 1, behind + ahead)
+    if not run.is_recorded and step.action is not Action.SNAPSHOT:
+        run.record(run.intent)
+    try:
+        PERFORM[step.action](run, step)
+    except TryAgain as why:
+        run.reporter.note(f"looking again: {why}")
+        time.sleep(1)
+        return False
+    if step.action in UNOBSERVABLE:
+        run.done.add(step.key)
+    run.reporter.end(step)
+    return True
+
+
+def _conclude(run: Run) -> str:
+    run.record(replace(run.intent, finished_at=datetime.now(UTC)))
+    store.prune(run.session.survivors, run.cluster.operations)
+    intent, now = run.intent, run.cluster.quorum
+    olds, news = listed(o.name for o in intent.departures), listed(n.name for n in intent.arrivals)
+    if all(swap.in_place for swap in intent.swaps):
+        what = f"Rebuilt {olds}"
+    elif olds and news:
+        what = f"Replaced {olds} with {news}"
+    else:
+        what = f"Removed {olds}" if olds else f"Added {news}"
+    margin = counted(now.fault_tolerance, "failure")
+    return f"{what}. {now.healthy} of {counted(now.voters, 'voter')} healthy; the cluster survives {margin}."
+
+
+def _stopped(
+    run: Run, error: BaseException, finished: list[Step], ahead: tuple[Step, ...], again: str
+) -> Failure:
+    lines = [str(error) if isinstance(error, Failure) else "Interrupted.", ""]
+    for title, steps in (("Done", finished), ("Not done", ahead)):
+        if steps:
+            lines += [f"{title}:", *(f"  {step.text}" for step in steps)]
+    if run.is_recorded:
+        lines += ["To continue:", f"  {again}", "To drop the operation:", f"  {command('abort')}"]
+    else:
+        lines += ["The cluster is as it was. To try again:", f"  {again}"]
+    # A refusal's exit code promises that nothing was changed.
+    kind = Unconfirmed if isinstance(error, Unconfirmed) else Failure
+    return kind("\n".join(lines))

@@ -1,0 +1,157 @@
+"""The state of one run of a change, which its steps share."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from kubectl_etcd.core.cautions import cautions
+from kubectl_etcd.core.cluster import Cluster
+from kubectl_etcd.core.errors import Failure
+from kubectl_etcd.core.guards import judge
+from kubectl_etcd.core.guards.case import Case
+from kubectl_etcd.core.intent import Arrival, Intent, Stage
+from kubectl_etcd.core.nodes import KubeadmConfig
+from kubectl_etcd.core.plan import SNAPSHOT_KEY, Action, make_plan
+from kubectl_etcd.core.survey import Survey
+from kubectl_etcd.core.verdicts import Refused, refusals
+from kubectl_etcd.etcd.client import EtcdError
+from kubectl_etcd.hosts import jobs
+from kubectl_etcd.hosts.host import Host, Unreachable
+from kubectl_etcd.kube.api import ApiDown
+from kubectl_etcd.operations import store
+from kubectl_etcd.operations.lock import Lock, LockLost
+from kubectl_etcd.operations.options import Conduct
+from kubectl_etcd.operations.reporter import Proposal, Reporter
+from kubectl_etcd.operations.session import Session
+from kubectl_etcd.operations.surveyor import Surveyor
+from kubectl_etcd.support.process import TimedOut
+
+T = TypeVar("T")
+# A step may leave the cluster unsettled for a moment, which is no reason to give up.
+SETTLE_SECONDS = 20
+# How long a host may be out of reach before a step on it fails.
+RECONNECT_SECONDS = 30
+
+
+@dataclass
+class Run:
+    session: Session
+    surveyor: Surveyor
+    reporter: Reporter
+    conduct: Conduct
+    intent: Intent
+    survey: Survey
+    lock: Lock | None = None
+    is_recorded: bool = False
+    done: set[tuple[Action, int]] = field(default_factory=set)
+
+    def __post_init__(self) -> None:
+        if not self.conduct.snapshot:
+            self.done.add(SNAPSHOT_KEY)
+
+    @property
+    def cluster(self) -> Cluster:
+        return self.survey.cluster
+
+    @property
+    def config(self) -> KubeadmConfig:
+        assert self.cluster.config is not None
+        return self.cluster.config
+
+    def look(self, cluster: Cluster | None = None) -> Survey:
+        cluster = cluster or self.session.observe()
+        arrivals = [swap.new for swap in self.intent.swaps if swap.new and not swap.in_place]
+        self.survey = self.surveyor.survey(
+            cluster,
+            self.intent.departures,
+            [new.host for new in arrivals if new.host and not self._has_joined(cluster, new)],
+            [
+                swap.old.name
+                for index, swap in enumerate(self.intent.swaps)
+                if swap.old and cluster.node(swap.old.node_uid)
+                if (Action.DRAIN, index) not in self.done
+            ],
+        )
+        return self.survey
+
+    def _has_joined(self, cluster: Cluster, new: Arrival) -> bool:
+        return new.stage is Stage.JOINED and bool(self.intent.newcomer(new, cluster.etcd))
+
+    def proposal(self) -> Proposal:
+        case = Case(self.survey, self.intent, make_plan(self.survey, self.intent, self.done))
+        return Proposal(case.plan, judge(case, self.conduct.accepted), tuple(cautions(case)))
+
+    def approved(self, settle: float = SETTLE_SECONDS) -> Proposal:
+        """Observes and judges again. Raises unless every guard passes, now or very soon."""
+        deadline = time.monotonic() + settle
+        while True:
+            try:
+                self.look()
+                self.check_lock()
+                proposal = self.proposal()
+                if refused := refusals(proposal.verdicts):
+                    raise Refused(proposal.verdicts)
+                return proposal
+            except LockLost:
+                raise
+            except Failure as error:
+                if time.monotonic() > deadline:
+                    raise
+                names = [v.guard for v in refused] if isinstance(error, Refused) else ["no answer"]
+                self.reporter.note(f"waiting for the cluster to settle ({', '.join(names)})")
+                time.sleep(1)
+
+    def check_lock(self) -> None:
+        assert self.lock is not None
+        self.lock.check()
+
+    def record(self, intent: Intent) -> None:
+        self.check_lock()
+        self.intent, self.is_recorded = intent, True
+        store.write(self.session.survivors, intent)
+
+    def forget(self) -> None:
+        self.check_lock()
+        store.drop(self.session.survivors, self.intent)
+        self.is_recorded = False
+
+    def wait(
+        self, what: str, attempt: Callable[[], T | None], pause: float = 0.5, seconds: float = 0
+    ) -> T:
+        """Until `attempt` gives something. The API and etcd may be away for a moment meanwhile."""
+        seconds = min(seconds or self.conduct.timeout, self.conduct.timeout)
+        deadline, cause = time.monotonic() + seconds, ""
+        while time.monotonic() < deadline:
+            try:
+                self.check_lock()
+                if result := attempt():
+                    return result
+                cause = ""
+            except (ApiDown, EtcdError) as error:
+                cause = f" Last: {error}."
+            time.sleep(pause)
+        raise TimedOut(f"Waited {seconds:g} s in vain for {what}.{cause}")
+
+    def follow(
+        self, host: Host, what: str, watch: Callable[[jobs.JobState], None] | None = None
+    ) -> jobs.JobState:
+        """Until the host's job ends. It goes on by itself while the connection is down."""
+        last_seen = time.monotonic()
+
+        def ended() -> jobs.JobState | None:
+            nonlocal last_seen
+            try:
+                state = jobs.poll(host)
+            except Unreachable:
+                if time.monotonic() > last_seen + RECONNECT_SECONDS:
+                    raise
+                self.reporter.note(f"reconnecting to {host.name}")
+                time.sleep(1)
+                return None
+            last_seen = time.monotonic()
+            if state.is_running and watch:
+                watch(state)
+            return None if state.is_running else state
+
+        return self.wait(f"{what} on {host.name}", ended, pause=0)

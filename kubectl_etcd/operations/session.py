@@ -1,0 +1,243 @@
+"""One run's connection to a cluster, and a look at it."""
+
+import contextlib
+import logging
+from concurrent.futures import Future, wait
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from functools import partial
+from types import TracebackType
+
+from kubectl_etcd.core.addresses import host_of
+from kubectl_etcd.core.cluster import Cluster
+from kubectl_etcd.core.errors import Failure
+from kubectl_etcd.core.members import Certificate, Etcd
+from kubectl_etcd.core.nodes import (
+    API_SERVER,
+    CALLERS_KUBECONFIG,
+    ApiReference,
+    KubeadmConfig,
+    Node,
+)
+from kubectl_etcd.core.probes import assemble
+from kubectl_etcd.etcd.client import EtcdError
+from kubectl_etcd.hosts.connector import Connector
+from kubectl_etcd.kube import kubeconfig, nodes, references
+from kubectl_etcd.kube.api import SYSTEM, Api, ApiDown, ApiRefusal, Json
+from kubectl_etcd.kubeadm import config as kubeadm_config
+from kubectl_etcd.operations import store
+from kubectl_etcd.operations.options import Access, HostAccess
+from kubectl_etcd.operations.probing import Reply, Round
+from kubectl_etcd.operations.routes import DirectRoute
+from kubectl_etcd.operations.survivors import Survivors
+from kubectl_etcd.operations.ways import Ways
+from kubectl_etcd.support.certificates import pins
+from kubectl_etcd.support.threads import each, spawn
+
+# Seconds that a member has to answer a survivor: for a report, and before a change.
+GLANCE, SCRUTINY = 0.7, 2.0
+API_SECONDS = 10
+# `status` does not wait as long for the API when etcd can be reached without it.
+OPTIONAL_API_SECONDS = 3
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class _Kubernetes:
+    config: KubeadmConfig | None = None
+    error: str = ""
+    nodes: list[Node] = field(default_factory=list)
+    references: tuple[ApiReference, ...] = ()
+    ca_pins: frozenset[str] = frozenset()
+    # kubeadm-config's own metadata, by which its etcd is recognised.
+    metadata: Json = field(default_factory=dict)
+
+
+class Session:
+    def __init__(self, access: Access, *, for_change: bool) -> None:
+        self._access = access
+        self._for_change = for_change
+        self._no_api: Failure | None = None
+        self._is_foreign: bool | None = None
+        self.maybe_api: Api | None = None
+        try:
+            loaded = kubeconfig.load(access.kubeconfig, access.context)
+            self.maybe_api = Api(loaded, access.request_timeout or API_SECONDS)
+        except kubeconfig.NoKubeconfig as error:
+            self._no_api = error
+        has_hosts = access.host_access is not HostAccess.NONE
+        self.connector = Connector(access.ssh_config, access.ssh_user) if has_hosts else None
+        self._ways = Ways(access, self.maybe_api, self.connector)
+        if self._no_api and not self._ways.needs_no_api:
+            raise self._no_api
+        if self.maybe_api and self._ways.needs_no_api and not for_change:
+            self.maybe_api.seconds = access.request_timeout or OPTIONAL_API_SECONDS
+        # The lease of the lock that this process holds.
+        self.own_lease = 0
+        self.survivors = Survivors(Etcd(0, ()), (), None)
+        self.stored = store.Stored()
+
+    def __enter__(self) -> "Session":
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: object, trace: TracebackType | None
+    ) -> None:
+        if self.connector:
+            self.connector.close()
+
+    @property
+    def api(self) -> Api:
+        if not self.maybe_api:
+            raise self._no_api or Failure("There is no kubeconfig.")
+        return self.maybe_api
+
+    def observe(self) -> Cluster:
+        kube = self._read_kubernetes()
+        readiness = spawn(lambda: self._ask_api_servers(kube.nodes))
+        etcd, replies, certificates = self._probe(kube)
+        self.survivors = Survivors(etcd, replies, self._access.request_timeout)
+        identity = spawn(lambda: self._etcd_is_foreign(kube))
+        self.stored = stored = self._read_store(etcd)
+        lock = stored.lock
+        return Cluster(
+            etcd=etcd,
+            now=datetime.now(UTC),
+            config=kube.config,
+            api_error=kube.error,
+            nodes=tuple(self._complete(kube, etcd, readiness.result())),
+            references=kube.references,
+            ca_pins=kube.ca_pins,
+            etcd_is_foreign=identity.result(),
+            certificates=certificates,
+            operations=stored.operations,
+            unreadable_records=stored.unreadable,
+            lock_holder=store.holder_of(lock) if lock and lock.lease != self.own_lease else None,
+        )
+
+    def _read_kubernetes(self) -> _Kubernetes:
+        if not (api := self.maybe_api):
+            return _Kubernetes(error=str(self._no_api))
+        found = spawn(lambda: nodes.control_plane(api))
+        info = spawn(lambda: references.cluster_info(api))
+        proxy = spawn(lambda: references.kube_proxy_server(api))
+        try:
+            document = api.find(f"{SYSTEM}/configmaps/kubeadm-config")
+            if not (text := (document or {}).get("data", {}).get("ClusterConfiguration")):
+                raise Failure(
+                    f"The cluster at {api.server} was not built by kubeadm: it has no "
+                    "ClusterConfiguration in the ConfigMap kube-system/kubeadm-config."
+                )
+            config = kubeadm_config.parse(text)
+            servers = {
+                CALLERS_KUBECONFIG: api.server,
+                "controlPlaneEndpoint": config.endpoint,
+                "cluster-info": info.result()[0],
+                "kube-proxy": proxy.result(),
+            }
+            named = each(
+                lambda item: references.reference(*item), (s for s in servers.items() if s[1])
+            )
+            ca_pins = pins(info.result()[1]) or pins(api.ca)
+            metadata = (document or {})["metadata"]
+            return _Kubernetes(config, "", found.result(), tuple(named), ca_pins, metadata)
+        except (ApiDown, ApiRefusal) as error:
+            # A refusal by a server that works is the operator's to mend, not to go around.
+            if isinstance(error, ApiRefusal) and (error.status or not self._ways.needs_no_api):
+                raise Failure(f"Kubernetes cannot be read: {error}") from None
+            return _Kubernetes(error=str(error), ca_pins=pins(api.ca))
+
+    def _probe(self, kube: _Kubernetes) -> tuple[Etcd, list[Reply], tuple[Certificate, ...]]:
+        routes, seeds = self._ways.find(kube.config, kube.nodes, kube.ca_pins)
+        seeds = seeds or [url for _, url in self.survivors.routes.values()]
+        if not routes or not seeds:
+            raise Failure(_no_way_in(kube, self._ways.obstacles))
+        presented: list[Future[Certificate | None]] = []
+        for seed in () if self._for_change else seeds:
+            own = [r for r in routes if r.way == routes[0].way and r.vantage in ("", host_of(seed))]
+            presented.append(spawn(partial((own or routes)[0].certificate, seed, 2)))
+        patience = max(SCRUTINY if self._for_change else GLANCE, self._access.request_timeout or 0)
+        replies = Round(routes, patience).run(seeds)
+        etcd = assemble([reply.probe for reply in replies])
+        if etcd and any(rival.cluster_id == etcd.cluster_id for rival in etcd.rivals):
+            # Two lists differ honestly if a member came or went between them.
+            replies = Round(routes, patience).run(seeds)
+            etcd = assemble([reply.probe for reply in replies])
+        if not etcd:
+            raise Failure(_no_answer(kube, replies))
+        certificates = [future.result() for future in wait(presented, 0).done]
+        if isinstance(routes[0], DirectRoute):
+            certificates += routes[0].credentials().certificates
+        return etcd, replies, tuple(sorted(filter(None, certificates), key=str))
+
+    def _read_store(self, etcd: Etcd) -> store.Stored:
+        # Under CORRUPT nothing can be read, and the alarm itself refuses every change.
+        if not etcd.is_available or any(alarm.kind == "CORRUPT" for alarm in etcd.alarms):
+            return store.Stored()
+        return store.read(self.survivors)
+
+    def _etcd_is_foreign(self, kube: _Kubernetes) -> bool:
+        """Whether the etcd that answers lacks this cluster's own kubeadm-config."""
+        ways = {route.way for route, _ in self.survivors.routes.values()}
+        if self._is_foreign is None and kube.config and (ways != {"pod"} or self._access.endpoints):
+            servers = (node.pods[API_SERVER] for node in kube.nodes if API_SERVER in node.pods)
+            prefix = next(filter(None, (pod.flag("etcd-prefix") for pod in servers)), "registry")
+            key = f"/{prefix.strip('/')}/configmaps/kube-system/kubeadm-config"
+            with contextlib.suppress(EtcdError):
+                self._is_foreign = not any(
+                    kube.metadata["uid"].encode() in entry.value
+                    # An encrypted value hides the UID.
+                    or (
+                        entry.value.startswith(b"k8s:enc:")
+                        and str(entry.modified) == kube.metadata["resourceVersion"]
+                    )
+                    for entry in self.survivors.any(lambda client: client.get(key))
+                )
+        return bool(self._is_foreign)
+
+    def _ask_api_servers(self, known: list[Node]) -> list[Node]:
+        if not self._for_change:
+            return known
+        return each(lambda n: replace(n, api_is_ready=nodes.api_is_ready(self.api, n, 1)), known)
+
+    def _complete(self, kube: _Kubernetes, etcd: Etcd, known: list[Node]) -> list[Node]:
+        """Adds the Nodes that have the name of a member which no known Node accounts for."""
+        addresses = {address for node in known for address in node.all_addresses}
+        names = {m.name.lower() for m in etcd.members if m.name and not addresses & {*m.addresses}}
+        names -= {node.name for node in known}
+        return known + (nodes.named(self.api, names) if kube.config and names else [])
+
+
+def _no_way_in(kube: _Kubernetes, obstacles: list[str]) -> str:
+    if kube.config:
+        cause = "No etcd pod is known to the API"
+    else:
+        cause = f"Kubernetes cannot be read: {kube.error.rstrip('.')}"
+    tried = "".join(f"\n  {obstacle}" for obstacle in obstacles[:3])
+    return (
+        f"{cause}.{tried}\nTo reach etcd without the API, run this on a control-plane node, or:\n"
+        "  kubectl etcd status --endpoints ADDRESS --host-access ssh\n"
+        "  kubectl etcd status --endpoints ADDRESS --pki-dir DIR"
+    )
+
+
+def _no_answer(kube: _Kubernetes, replies: list[Reply]) -> str:
+    causes: dict[str, list[str]] = {}
+    for probe in (reply.probe for reply in replies):
+        if probe.status:
+            cause = "answers, but gives no member list"
+        elif probe.tls_failure:
+            cause = f"fails TLS: {probe.tls_failure}"
+        else:
+            cause = "does not answer" if probe.silent_from else probe.obstacle or "does not answer"
+        causes.setdefault(cause, []).append(host_of(probe.url))
+    lines = [f"  {', '.join(hosts)}: {cause}" for cause, hosts in causes.items()]
+    if kube.error:
+        lines.append(f"  the API: {kube.error}")
+    return "\n".join(
+        [
+            "No etcd member could be read.",
+            *lines,
+            "Check the credentials, or name a member that runs with --endpoints.",
+        ]
+    )

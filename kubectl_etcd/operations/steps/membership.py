@@ -1,0 +1,98 @@
+"""Changes to etcd's membership and leadership. One that timed out may have applied: look."""
+
+import contextlib
+import time
+from collections.abc import Callable
+
+from kubectl_etcd.core.addresses import PEER_PORT, url
+from kubectl_etcd.core.errors import Failure, Unconfirmed
+from kubectl_etcd.core.members import Member
+from kubectl_etcd.core.plan import Step
+from kubectl_etcd.etcd.client import EtcdClient, EtcdError, Rejected
+from kubectl_etcd.operations.run import Run
+
+CONFIRM_SECONDS = 30
+
+
+class TryAgain(Failure):
+    """The step did not take effect. It may be tried again, after a new look and new verdicts."""
+
+
+def current_members(run: Run) -> tuple[Member, ...]:
+    """The majority's list, now."""
+    listing = run.session.survivors.any(lambda client: client.members())
+    if listing.cluster_id != run.intent.cluster_id:
+        raise Failure(f"Another etcd cluster, {listing.cluster_id:x}, answers now.")
+    return listing.members
+
+
+def _change(
+    run: Run, what: str, send: Callable[[EtcdClient], object], is_done: Callable[[], bool]
+) -> None:
+    run.check_lock()
+    leaving = [old.member_id for old in run.intent.departures]
+    try:
+        run.session.survivors.once(send, avoid=leaving)
+        return
+    except EtcdError as error:
+        cause = error
+    deadline = time.monotonic() + CONFIRM_SECONDS
+    while time.monotonic() < deadline:
+        with contextlib.suppress(EtcdError):
+            if is_done():
+                return
+            raise TryAgain(f"etcd did not {what} ({cause}).")
+        time.sleep(1)
+    if isinstance(cause, Rejected):
+        raise Failure(f"etcd did not {what} ({cause}).")
+    raise Unconfirmed(f"etcd was asked to {what}, and has not answered since ({cause}).")
+
+
+def add_learner(run: Run, address: str) -> None:
+    _change(
+        run,
+        f"add a learner at {address}",
+        lambda client: client.add_learner(url(address, PEER_PORT)),
+        lambda: any(address in member.addresses for member in current_members(run)),
+    )
+
+
+def remove(run: Run, member: Member) -> None:
+    _change(
+        run,
+        f"remove member {member.hex_id}",
+        lambda client: client.remove_member(member.id),
+        lambda: all(other.id != member.id for other in current_members(run)),
+    )
+
+
+def remove_member(run: Run, step: Step) -> None:
+    old = run.intent.swaps[step.swap].old
+    member = run.cluster.etcd.member(old.member_id if old else None)
+    assert member is not None
+    # The guards judged this very membership. Anyone with etcdctl may have changed it since.
+    judged = {(other.id, other.is_learner) for other in run.cluster.etcd.members}
+    if {(other.id, other.is_learner) for other in current_members(run)} != judged:
+        raise TryAgain("etcd's membership has changed.")
+    remove(run, member)
+
+
+def move_leader(run: Run, step: Step) -> None:
+    heir, leader, survivors = step.member, run.cluster.etcd.leader, run.session.survivors
+    assert heir is not None
+    if leader not in survivors.routes or leader is None:
+        raise TryAgain("etcd's leader does not answer.")
+    run.check_lock()
+    try:
+        survivors.through(leader, lambda client: client.move_leader(heir.id))
+        return
+    except EtcdError as error:
+        cause = error
+    try:
+        now = survivors.any(lambda client: client.status()).leader
+    except EtcdError:
+        raise Unconfirmed(
+            f"etcd was asked to move its leader, and has not answered since ({cause})."
+        ) from None
+    if now != heir.id:
+        raise TryAgain(f"etcd did not move its leader ({cause}).")

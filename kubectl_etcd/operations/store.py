@@ -1,0 +1,60 @@
+"""The plugin's own keys in etcd. They are there so that every way in sees the same ones."""
+
+import json
+from dataclasses import dataclass, field
+
+from kubectl_etcd.core import record
+from kubectl_etcd.core.intent import Intent
+from kubectl_etcd.etcd.client import Entry
+from kubectl_etcd.operations.survivors import Survivors
+
+PREFIX = "/kubectl-etcd/"
+LOCKS, OPERATIONS = f"{PREFIX}locks/", f"{PREFIX}operations/"
+FINISHED_KEPT = 10
+
+
+@dataclass(frozen=True)
+class Stored:
+    operations: tuple[Intent, ...] = ()
+    unreadable: dict[str, str] = field(default_factory=dict)
+    # Of all claims to the lock, the oldest holds it.
+    lock: Entry | None = None
+
+
+def read(survivors: Survivors) -> Stored:
+    entries = survivors.any(lambda client: client.get(PREFIX, prefix=True))
+    operations, unreadable = [], {}
+    for entry in (entry for entry in entries if entry.key.startswith(OPERATIONS)):
+        try:
+            operations.append(record.decode(entry.value))
+        except record.UnreadableRecord as why:
+            unreadable[entry.key] = str(why)
+    claims = (entry for entry in entries if entry.key.startswith(LOCKS))
+    return Stored(tuple(operations), unreadable, min(claims, key=lambda c: c.created, default=None))
+
+
+def claim(operator: str, command: str) -> str:
+    return json.dumps({"format": 1, "operator": operator, "command": command})
+
+
+def holder_of(lock: Entry) -> str:
+    try:
+        held = json.loads(lock.value)
+        return f"{held['operator']} is running `{held['command']}`"
+    except (ValueError, KeyError, TypeError):
+        return "another kubectl etcd is running"
+
+
+def write(survivors: Survivors, intent: Intent) -> None:
+    survivors.any(lambda client: client.put(OPERATIONS + intent.id, record.encode(intent)))
+
+
+def drop(survivors: Survivors, intent: Intent) -> None:
+    survivors.any(lambda client: client.delete(OPERATIONS + intent.id))
+
+
+def prune(survivors: Survivors, operations: tuple[Intent, ...]) -> None:
+    """Finished records tell a repeated command that it has nothing to do. A few are enough."""
+    finished = sorted((i for i in operations if i.finished_at), key=lambda i: i.started_at)
+    for intent in finished[:-FINISHED_KEPT]:
+        drop(survivors, intent)

@@ -1,0 +1,121 @@
+"""Looks at the hosts and workloads that a change concerns, and keeps the way to each host."""
+
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import replace
+from functools import partial
+
+from kubectl_etcd.core import inheritance
+from kubectl_etcd.core.cluster import Cluster
+from kubectl_etcd.core.errors import Failure
+from kubectl_etcd.core.hosts import HostFacts, HostFailure, HostReport, Obstacle
+from kubectl_etcd.core.intent import Departure
+from kubectl_etcd.core.nodes import Node
+from kubectl_etcd.core.survey import Survey
+from kubectl_etcd.hosts.host import Host, ProvenHost, Unreachable
+from kubectl_etcd.kube import drain, nodes
+from kubectl_etcd.kubeadm.examine import examine
+from kubectl_etcd.operations.session import Session
+from kubectl_etcd.support.threads import spawn
+
+
+class Surveyor:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._hosts: dict[str, Host] = {}
+        # Waiting for a dead host once is enough.
+        self._silent: dict[str, HostFailure] = {}
+        self._workers: tuple[Node, ...] | None = None
+        self._versions: dict[str, str | None] = {}
+
+    def survey(
+        self,
+        cluster: Cluster,
+        departures: Iterable[Departure] = (),
+        newcomers: Iterable[str] = (),
+        to_drain: Collection[str] = (),
+    ) -> Survey:
+        if not cluster.is_stacked or not cluster.quorum.holds:
+            return Survey(cluster)
+        api = self._session.api
+        workloads = {name: spawn(partial(drain.workloads_on, api, name)) for name in to_drain}
+        budgets = spawn(lambda: drain.budgets(api) if to_drain else ())
+        survey = Survey(self._with_workers(cluster))
+        if self._session.connector:
+            survey = self._with_hosts(survey, departures, newcomers)
+        found = {name: future.result() for name, future in workloads.items()}
+        return replace(survey, workloads=found, budgets=budgets.result())
+
+    def _with_workers(self, cluster: Cluster) -> Cluster:
+        """A worker may hold a name or an address that the change needs. They are listed once."""
+        if self._workers is None:
+            self._workers = tuple(
+                n for n in nodes.everything(self._session.api) if not n.is_control_plane
+            )
+        names = {node.name for node in cluster.nodes}
+        others = tuple(node for node in self._workers if node.name not in names)
+        return replace(cluster, nodes=cluster.nodes + others)
+
+    def look_for_workers_again(self) -> None:
+        self._workers = None
+
+    def _with_hosts(
+        self, survey: Survey, departures: Iterable[Departure], newcomers: Iterable[str]
+    ) -> Survey:
+        cluster, connector = survey.cluster, self._session.connector
+        assert connector is not None
+        places = {seat.address: seat.name for seat in cluster.seats}
+        places |= {old.address: old.name for old in departures}
+        for seat in cluster.seats:
+            if seat.member and seat.member.answers:
+                self._silent.pop(seat.address, None)
+        hosts = {
+            address: spawn(
+                partial(self._visit, survey, address, partial(connector.of_node, name, address))
+            )
+            for address, name in places.items()
+            if address not in self._silent
+        }
+        guests = {
+            host: spawn(partial(self._visit, survey, f"new {host}", partial(connector.named, host)))
+            for host in newcomers
+        }
+        reports = {address: future.result() for address, future in hosts.items()}
+        for address, report in reports.items():
+            if isinstance(report, HostFailure) and report.obstacle is Obstacle.SILENT:
+                self._silent[address] = report
+        examined = {host: future.result() for host, future in guests.items()}
+        return replace(survey, hosts=reports | self._silent, newcomers=examined)
+
+    def _visit(self, survey: Survey, key: str, reach: Callable[[], Host]) -> HostReport:
+        cluster = survey.cluster
+        config = cluster.config
+        assert config is not None
+        paths = {
+            *inheritance.shared_pki(config),
+            *inheritance.flag_files(config),
+            *inheritance.volume_folders(config),
+            *inheritance.encryption_files(survey),
+            inheritance.SUPER_ADMIN_CONF,
+        }
+        voters = [seat.address for seat in cluster.seats if seat.is_healthy_voter]
+        peer = next((address for address in voters if address != key), voters[0])
+        try:
+            self._hosts[key] = host = reach()
+            version = self._versions.get(key)
+            facts = examine(host, config, sorted(paths), peer, ask_version=not version)
+        except Unreachable as error:
+            return HostFailure(error.obstacle, str(error))
+        except Failure as error:
+            return HostFailure(Obstacle.DENIED, str(error))
+        self._versions[key] = version = version or facts.kubeadm_version
+        return replace(facts, kubeadm_version=version)
+
+    def host(self, address: str, facts: HostFacts) -> Host:
+        """A host of the last survey, tied to the machine that was examined then."""
+        return ProvenHost(self._hosts[address], facts.machine_id, address)
+
+    def newcomer(self, name: str, address: str, facts: HostFacts) -> Host:
+        host = self._hosts[f"new {name}"]
+        if self._session.connector:
+            self._session.connector.remember(address, host)
+        return ProvenHost(host, facts.machine_id, address)

@@ -1,0 +1,1 @@
+"""Threads and child processes, each under a deadline."""

@@ -1,0 +1,62 @@
+"""Work in the background. A call that hangs is abandoned, and never holds up the exit."""
+
+import threading
+import time
+from collections.abc import Callable, Iterable
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from functools import partial
+from typing import TypeVar
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+def spawn(work: Callable[[], T]) -> Future[T]:
+    future: Future[T] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return future
+
+
+def each(work: Callable[[T], R], items: Iterable[T]) -> list[R]:
+    futures = [spawn(partial(work, item)) for item in items]
+    return [future.result() for future in futures]
+
+
+def hedged(
+    attempt: Callable[[], T], retry_on: type[Exception], seconds: float, stagger: float
+) -> T:
+    """Starts `attempt` again, at growing intervals, while the earlier ones hang or fail."""
+    deadline = time.monotonic() + seconds
+    running: set[Future[T]] = set()
+    failure: BaseException = TimeoutError()
+    while (now := time.monotonic()) < deadline:
+        running.add(spawn(attempt))
+        next_start = min(deadline, now + stagger)
+        stagger = min(stagger * 1.5, 2)
+        while (left := next_start - time.monotonic()) > 0:
+            if not running:
+                time.sleep(left)
+                break
+            finished, running = wait(running, left, FIRST_COMPLETED)
+            for future in finished:
+                if not isinstance(error := future.exception(), retry_on):
+                    return future.result()
+                failure = error
+    raise failure
+
+
+def settle(futures: Iterable[Future[T]], after_a_success: float) -> list[Future[T]]:
+    """Those that finish: all of them, unless one succeeds and the rest take much longer."""
+    finished: list[Future[T]] = []
+    running = set(futures)
+    while running and all(future.exception() for future in finished):
+        done, running = wait(running, return_when=FIRST_COMPLETED)
+        finished += done
+    return [*finished, *wait(running, after_a_success).done]
