@@ -78,9 +78,9 @@ def about_rival(cluster: Cluster, rival: Rival) -> Objection:
     theirs = names(rival.addresses)
     state = "takes writes of its own" if rival.has_quorum else "has no quorum"
     return Objection(
-        f"there are two etcd clusters.\n"
-        f"  {cluster.etcd.cluster_id:x}, with {len(cluster.etcd.members)} listed, answers on {listed(ours)}\n"
-        f"  {rival.cluster_id:x}, with {len(rival.members)} listed, answers on {listed(theirs)} and {state}\n"
+        "there are two etcd clusters.\n"
+        f"  {cluster.etcd.cluster_id:x} answers on {listed(ours)}\n"
+        f"  {rival.cluster_id:x} answers on {listed(theirs)}, and {state}\n"
         "If the first has the data that you want, retire the second:",
         "\n".join(command("remove", name) for name in theirs),
     )

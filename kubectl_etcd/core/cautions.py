@@ -25,6 +25,8 @@ def _about_hosts(case: Case) -> Iterator[str]:
                 f"{old.name} is left unerased ({report.message.rstrip('.')}). If it ran a node, it "
                 "still has the cluster's keys and data: wipe it before it is used again."
             )
+        elif any(new.address == old.address for new in case.intent.arrivals):
+            pass  # a reinstalled machine, which joins as a newcomer
         elif doubt := survey.doubt(old):
             yield f"the machine at {old.address} is left alone, since {doubt}."
         if old not in erased or not facts:

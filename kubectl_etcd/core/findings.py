@@ -153,7 +153,7 @@ def _namesake_node(cluster: Cluster, member: Member) -> Node | None:
 def _about_move(member: Member, node: Node) -> Objection:
     return Objection(
         f"member {member.hex_id} is called {node.name} and has the peer URL "
-        f"{listed(member.peer_urls)}, but that Node has {listed(dict.fromkeys(node.all_addresses))}.\n"
+        f"{listed(member.peer_urls)}, but that Node is at {node.address}.\n"
         "If the machine's address has changed, give the old one back. Otherwise:",
         command("remove", member.hex_id),
     )

@@ -57,7 +57,7 @@ class HostFailure:
 
 
 HostReport = HostFacts | HostFailure
-NO_ACCESS = HostFailure(Obstacle.NO_ACCESS, "--host-access is none")
+NO_ACCESS = HostFailure(Obstacle.NO_ACCESS, "--host-access is none.")
 
 
 def doubt_about(

@@ -30,9 +30,9 @@ def recorded(cluster: Cluster, request: Request) -> Intent | None:
 
 def _still_stands(cluster: Cluster, request: Request, intent: Intent) -> bool:
     assert intent.finished_at is not None
-    if any(swap.in_place for swap in intent.swaps):
-        if cluster.now - intent.finished_at > REBUILD_IS_RECENT:
-            return False
+    is_rebuild = any(swap.in_place for swap in intent.swaps)
+    if is_rebuild and cluster.now - intent.finished_at > REBUILD_IS_RECENT:
+        return False
     if any(not wish.target and not wish.host for wish in request.wishes):
         return False  # a bare `add` always asks for one more
     newcomers = [intent.newcomer(arrival, cluster.etcd) for arrival in intent.arrivals]

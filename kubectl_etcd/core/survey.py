@@ -19,6 +19,11 @@ class Survey:
     workloads: Mapping[str, tuple[Workload, ...]] = field(default_factory=dict)
     budgets: tuple[Budget, ...] = ()
 
+    @property
+    def is_wanted(self) -> bool:
+        """Hosts are left alone while a guard on the cluster itself is sure to refuse."""
+        return self.cluster.is_stacked and self.cluster.quorum.holds
+
     def report(self, address: str) -> HostReport:
         return self.hosts.get(address, NO_ACCESS)
 

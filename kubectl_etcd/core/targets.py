@@ -31,7 +31,7 @@ def resolve(cluster: Cluster, target: str) -> Seat:
 
 def _matches(seat: Seat, target: str) -> bool:
     member, node = seat.member, seat.node
-    names = filter(None, (node and node.name, member and member.name))
+    names = [holder.name for holder in (node, member) if holder and holder.name]
     if canonical(target) in map(canonical, names):
         return True
     if member:

@@ -133,10 +133,8 @@ class Api:
         ):
             cause = inner
         if isinstance(cause, ssl.SSLCertVerificationError):
-            return ApiRefusal(
-                0,
-                f"TLS fails with {self.server}: its certificate is not trusted ({cause.verify_message})",
-            )
+            why = f"its certificate is not trusted ({cause.verify_message})"
+            return ApiRefusal(0, f"TLS fails with {self.server}: {why}")
         if isinstance(cause, ssl.SSLEOFError):
             return ApiDown(f"{self.server} closes the connection")
         if isinstance(cause, ssl.SSLError):

@@ -43,7 +43,9 @@ is_gone etcd || say etcd yes
 for file in "$pki/ca.crt" {DEFAULT_PKI_DIR}/ca.crt; do
   [ ! -f "$file" ] || say ca "$(encoded "$file")"
 done
-printf '%s\\n' "$traces" | while IFS= read -r path; do [ ! -e "$path" ] || say leftover "$path"; done
+printf '%s\\n' "$traces" | while IFS= read -r path; do
+  [ ! -e "$path" ] || say leftover "$path"
+done
 printf '%s\\n' "$paths" | while IFS= read -r path; do
   [ -e "$path" ] || continue
   found=$(find -L "$path" \\( -type s -o -type f \\) 2>/dev/null | head -n {MOST_FILES + 1})

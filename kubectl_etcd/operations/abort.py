@@ -84,7 +84,8 @@ def _restart(run: Run, step: Step) -> None:
         report = run.survey.report(old.address)
         why = report.message if isinstance(report, HostFailure) else "it is another machine."
         run.reporter.warn(
-            f"{old.name} was not restarted: {why} If it comes back stopped, run there: {static_pods.RESTART_BY_HAND}"
+            f"{old.name} was not restarted: {why} If it comes back stopped, run there:\n"
+            f"  {static_pods.RESTART_BY_HAND}"
         )
     if node and node.cordoned and not old.was_cordoned:
         nodes.set_cordon(api, node, cordoned=False)

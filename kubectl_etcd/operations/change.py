@@ -20,7 +20,7 @@ from kubectl_etcd.operations.options import Access, Conduct
 from kubectl_etcd.operations.reporter import Reporter
 from kubectl_etcd.operations.run import Run
 from kubectl_etcd.operations.session import Session
-from kubectl_etcd.operations.steps import join, leave, membership, snapshot
+from kubectl_etcd.operations.steps import join, leadership, leave, membership, snapshot
 from kubectl_etcd.operations.steps.membership import TryAgain
 from kubectl_etcd.operations.surveyor import Surveyor
 
@@ -28,7 +28,7 @@ PERFORM: dict[Action, Callable[[Run, Step], None]] = {
     Action.SNAPSHOT: snapshot.save,
     Action.JOIN: join.join,
     Action.DRAIN: leave.drain,
-    Action.MOVE_LEADER: membership.move_leader,
+    Action.MOVE_LEADER: leadership.move_leader,
     Action.STOP: leave.stop,
     Action.REMOVE_MEMBER: membership.remove_member,
     Action.ERASE: leave.erase,
@@ -150,8 +150,8 @@ def _conclude(run: Run) -> str:
         what = f"Replaced {olds} with {news}"
     else:
         what = f"Removed {olds}" if olds else f"Added {news}"
-    margin = counted(now.fault_tolerance, "failure")
-    return f"{what}. {now.healthy} of {counted(now.voters, 'voter')} healthy; the cluster survives {margin}."
+    health = f"{now.healthy} of {counted(now.voters, 'voter')} healthy"
+    return f"{what}. {health}; the cluster survives {counted(now.fault_tolerance, 'failure')}."
 
 
 def _stopped(

@@ -16,7 +16,7 @@ from kubectl_etcd.operations.options import Access, Conduct
 from kubectl_etcd.operations.reporter import Proposal, Reporter
 from kubectl_etcd.operations.run import Run
 from kubectl_etcd.operations.session import Session
-from kubectl_etcd.operations.steps import membership
+from kubectl_etcd.operations.steps import leadership
 from kubectl_etcd.operations.surveyor import Surveyor
 
 
@@ -40,13 +40,17 @@ def move_leader(access: Access, conduct: Conduct, target: str | None, reporter: 
         ):
             return "This was a dry run: nothing was changed."
         with lock.held(session, command(*words)) as held:
+            # Hosts first: one that is silent takes seconds, and the verdicts must be fresh.
+            surveyor = Surveyor(session)
+            hosts = surveyor.survey(cluster).hosts
             cluster = session.observe()
+            survey = Survey(cluster, hosts)
             proposal = propose(cluster, targets.heir(cluster, heir.hex_id))
             if refusals(proposal.verdicts):
                 raise Refused(proposal.verdicts)
             step = proposal.plan.steps[0]
             reporter.begin(step, 1, 1)
-            run = Run(session, Surveyor(session), reporter, conduct, intent, Survey(cluster), held)
-            membership.move_leader(run, step)
+            run = Run(session, surveyor, reporter, conduct, intent, survey, held)
+            leadership.move_leader(run, step)
             reporter.end(step)
         return f"{name} leads now."

@@ -28,7 +28,7 @@ from kubectl_etcd.kubeadm import config as kubeadm_config
 from kubectl_etcd.operations import store
 from kubectl_etcd.operations.options import Access, HostAccess
 from kubectl_etcd.operations.probing import Reply, Round
-from kubectl_etcd.operations.routes import DirectRoute
+from kubectl_etcd.operations.routes import DirectRoute, Route
 from kubectl_etcd.operations.survivors import Survivors
 from kubectl_etcd.operations.ways import Ways
 from kubectl_etcd.support.certificates import pins
@@ -75,6 +75,7 @@ class Session:
         # The lease of the lock that this process holds.
         self.own_lease = 0
         self.survivors = Survivors(Etcd(0, ()), (), None)
+        self.routes: list[Route] = []
         self.stored = store.Stored()
 
     def __enter__(self) -> "Session":
@@ -149,6 +150,7 @@ class Session:
 
     def _probe(self, kube: _Kubernetes) -> tuple[Etcd, list[Reply], tuple[Certificate, ...]]:
         routes, seeds = self._ways.find(kube.config, kube.nodes, kube.ca_pins)
+        self.routes = routes
         seeds = seeds or [url for _, url in self.survivors.routes.values()]
         if not routes or not seeds:
             raise Failure(_no_way_in(kube, self._ways.obstacles))

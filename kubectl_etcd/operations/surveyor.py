@@ -34,7 +34,7 @@ class Surveyor:
         newcomers: Iterable[str] = (),
         to_drain: Collection[str] = (),
     ) -> Survey:
-        if not cluster.is_stacked or not cluster.quorum.holds:
+        if not Survey(cluster).is_wanted:
             return Survey(cluster)
         api = self._session.api
         workloads = {name: spawn(partial(drain.workloads_on, api, name)) for name in to_drain}

@@ -6,6 +6,7 @@ import os
 import subprocess
 from collections.abc import Iterator
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -63,14 +64,14 @@ class Lab:
     def wait_until_serving(self, *hosts: str) -> None:
         """Until each API server is ready, and its kubelet has told the cluster so."""
 
-        def answers(*argv: str) -> bool:
-            return self.kubectl("--request-timeout=2s", *argv, check=False).returncode == 0
+        def is_ready(host: str) -> bool:
+            flags = (f"--server=https://{address_of(host)}:6443", "--request-timeout=2s")
+            return self.kubectl(*flags, "get", "--raw", "/readyz", check=False).returncode == 0
 
         for host in hosts:
-            server = f"--server=https://{address_of(host)}:6443"
-            wait_for(f"{host}'s API", lambda at=server: answers(at, "get", "--raw", "/readyz"))
+            wait_for(f"{host}'s API", partial(is_ready, host))
         for host in hosts:
-            wait_for(f"{host}'s pods", lambda name=host: self._pods_are_current(name), pause=0.5)
+            wait_for(f"{host}'s pods", partial(self._pods_are_current, host), pause=0.5)
 
     def _pods_are_current(self, host: str) -> bool:
         # A clone's pods read Ready from before it was saved, so look at when they started.

@@ -1,5 +1,6 @@
 """The lab's switch, load balancer and SSH settings. The switch has no link to the outside."""
 
+import contextlib
 import os
 import signal
 from pathlib import Path
@@ -84,7 +85,5 @@ class Switch:
 
 
 def kill(pid: int) -> None:
-    try:
+    with contextlib.suppress(ProcessLookupError):
         os.kill(pid, signal.SIGKILL)
-    except ProcessLookupError:
-        pass

@@ -12,7 +12,22 @@ from tests.lab.shell import PROJECT, LabError, cached, digest, exclusively, run
 
 GO_MODULES = Path(__file__).with_name("go")
 IMAGE_REPOSITORY = "images.invalid"
-PACKAGES = ["conntrack", "containerd", "containernetworking-plugins", "ethtool", "haproxy", "iproute2", "iptables", "nftables", "openssh-client", "openssh-server", "procps", "socat", "sudo", "systemd"]
+PACKAGES = [
+    "conntrack",
+    "containerd",
+    "containernetworking-plugins",
+    "ethtool",
+    "haproxy",
+    "iproute2",
+    "iptables",
+    "nftables",
+    "openssh-client",
+    "openssh-server",
+    "procps",
+    "socat",
+    "sudo",
+    "systemd",
+]
 ETCD_PROGRAMS = {
     "etcd": "go.etcd.io/etcd/server/v3",
     "etcdctl": "go.etcd.io/etcd/etcdctl/v3",

@@ -62,7 +62,9 @@ class Testimony:
             f"{len(self.writes)} requests, {len(self.failed)} failed, {resent} resent, "
             f"slowest {self.slowest:.2f} s, {len(self.lost)} acknowledged writes lost"
         )
-        return "\n".join([summary, *(f"  after {w.seconds:.2f} s: {w.failure}" for w in self.failed)])
+        return "\n".join(
+            [summary, *(f"  after {w.seconds:.2f} s: {w.failure}" for w in self.failed)]
+        )
 
 
 class Client:

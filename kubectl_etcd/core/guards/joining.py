@@ -33,6 +33,9 @@ def _unexamined(case: Case) -> Iterator[NotChecked]:
 
 
 def host_access(case: Case) -> Remarks:
+    if not case.survey.is_wanted:
+        yield NotChecked("no host was examined")
+        return
     for swap, new in case.joins:
         if not new.host:
             continue
@@ -42,19 +45,16 @@ def host_access(case: Case) -> Remarks:
                 f"{new.host} cannot be joined: {report.message}\n"
                 "Mend the access, or name no host, to get a join command that you run yourself."
             )
-        elif (
-            case.cluster.quorum.holds
-            and case.cluster.is_stacked
-            and len(case.cluster.seats) > swap.in_place
-        ):
-            if not donor_for(case.survey, case.intent, swap):
-                failures = [
-                    r.message for r in case.survey.hosts.values() if isinstance(r, HostFailure)
-                ]
-                why = (
-                    failures[0] if failures else "none of them is proved to be its Node's machine."
-                )
-                yield Objection(f"no healthy node can give {new.label} the cluster's keys: {why}")
+        elif _lacks_donor(case, swap):
+            reports = case.survey.hosts.values()
+            failures = [other.message for other in reports if isinstance(other, HostFailure)]
+            why = failures[0] if failures else "none of them is proved to be its Node's machine."
+            yield Objection(f"no healthy node can give {new.label} the cluster's keys: {why}")
+
+
+def _lacks_donor(case: Case, swap: Swap) -> bool:
+    is_alone = swap.in_place and len(case.cluster.etcd.voters) == 1 and case.leaving_members
+    return not is_alone and not donor_for(case.survey, case.intent, swap)
 
 
 def wrong_host(case: Case) -> Remarks:
@@ -122,7 +122,8 @@ def _holders(case: Case, swap: Swap, new: Arrival, addresses: set[str]) -> list[
         if not _is_ours(case, new, node)
         and (addresses & set(node.all_addresses) or node.name == new.name)
     ]
-    return [holder for holder in (*members, *nodes) if not _gives_way(case, swap, holder)]
+    holders: list[Member | Node] = [*members, *nodes]
+    return [holder for holder in holders if not _gives_way(case, swap, holder)]
 
 
 def name_taken(case: Case) -> Remarks:

@@ -4,7 +4,7 @@ from kubectl_etcd.core import advice
 from kubectl_etcd.core.guards.case import Case, Remarks
 from kubectl_etcd.core.hosts import HostFacts
 from kubectl_etcd.core.plan import Action, snapshot_bytes
-from kubectl_etcd.core.verdicts import Objection
+from kubectl_etcd.core.verdicts import NotChecked, Objection
 from kubectl_etcd.core.words import size
 
 
@@ -86,7 +86,8 @@ def ambiguous_target(case: Case) -> Remarks:
 
 def snapshot(case: Case) -> Remarks:
     survey = case.survey
-    if not case.cluster.is_stacked or not case.cluster.quorum.holds:
+    if not survey.is_wanted:
+        yield NotChecked("no host was examined")
         return
     if any(not step.member for step in case.plan.having(Action.SNAPSHOT)):
         lines = []

@@ -94,12 +94,12 @@ def _leave_its_address(run: Run, old: Departure, facts: HostFacts | None) -> Non
     mine = [ref for ref in run.cluster.references if ref.source == CALLERS_KUBECONFIG]
     if not any(own & set(reference.addresses) for reference in mine):
         return
-    for seat in run.cluster.seats:
-        if seat.node and seat.serves_api and seat.address != old.address:
-            if api.status_of("/readyz", 3, seat.node.api_url) == 200:
-                api.server = seat.node.api_url
-                run.reporter.note(f"going on through {api.server}; point your kubeconfig there too")
-                return
+    others = (s.node for s in run.cluster.seats if s.serves_api and s.address != old.address)
+    for other in filter(None, others):
+        if api.status_of("/readyz", 3, other.api_url) == 200:
+            api.server = other.api_url
+            run.reporter.note(f"going on through {api.server}; point your kubeconfig there too")
+            return
     raise Failure(f"Only {old.name}'s API server can be reached from here, so it was not stopped.")
 
 

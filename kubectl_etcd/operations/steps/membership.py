@@ -75,24 +75,3 @@ def remove_member(run: Run, step: Step) -> None:
     if {(other.id, other.is_learner) for other in current_members(run)} != judged:
         raise TryAgain("etcd's membership has changed.")
     remove(run, member)
-
-
-def move_leader(run: Run, step: Step) -> None:
-    heir, leader, survivors = step.member, run.cluster.etcd.leader, run.session.survivors
-    assert heir is not None
-    if leader not in survivors.routes or leader is None:
-        raise TryAgain("etcd's leader does not answer.")
-    run.check_lock()
-    try:
-        survivors.through(leader, lambda client: client.move_leader(heir.id))
-        return
-    except EtcdError as error:
-        cause = error
-    try:
-        now = survivors.any(lambda client: client.status()).leader
-    except EtcdError:
-        raise Unconfirmed(
-            f"etcd was asked to move its leader, and has not answered since ({cause})."
-        ) from None
-    if now != heir.id:
-        raise TryAgain(f"etcd did not move its leader ({cause}).")

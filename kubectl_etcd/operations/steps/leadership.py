@@ -1,0 +1,62 @@
+"""Handing etcd's leadership to another voter."""
+
+import contextlib
+
+from kubectl_etcd.core.errors import Unconfirmed
+from kubectl_etcd.core.plan import Step
+from kubectl_etcd.core.words import counted
+from kubectl_etcd.etcd.client import EtcdClient, EtcdError
+from kubectl_etcd.kubeadm.pause import paused
+from kubectl_etcd.operations.run import Run
+from kubectl_etcd.operations.steps.membership import TryAgain
+
+
+def move_leader(run: Run, step: Step) -> None:
+    heir, leader, survivors = step.member, run.cluster.etcd.leader, run.session.survivors
+    assert heir is not None
+    if leader is None or leader not in survivors.routes:
+        raise TryAgain("etcd's leader does not answer.")
+    run.check_lock()
+    try:
+        if client := _client_without_api(run, leader):
+            with contextlib.closing(client):
+                _move_in_a_pause(run, client, heir.id)
+        else:
+            survivors.through(leader, lambda client: client.move_leader(heir.id))
+        return
+    except EtcdError as error:
+        cause = error
+    try:
+        now = survivors.any(lambda client: client.status()).leader
+    except EtcdError:
+        message = f"etcd was asked to move its leader, and has not answered since ({cause})."
+        raise Unconfirmed(message) from None
+    if now != heir.id:
+        raise TryAgain(f"etcd did not move its leader ({cause}).")
+
+
+def _client_without_api(run: Run, leader: int) -> EtcdClient | None:
+    """A connected client that goes on working while the API servers are paused."""
+    used, url = run.session.survivors.routes[leader]
+    reached = {seat.address for seat in run.cluster.seats if run.survey.seat_host(seat)}
+    others = (route for route in run.session.routes if route.vantage in reached)
+    for route in (route for route in (used, *others) if route.way != "pod"):
+        with contextlib.suppress(EtcdError):
+            client = route.client(url, 5)
+            if client.status().member_id == leader:
+                return client
+    return None
+
+
+def _move_in_a_pause(run: Run, client: EtcdClient, heir: int) -> None:
+    hosts = [
+        run.surveyor.host(seat.address, facts)
+        for seat in run.cluster.seats
+        if seat.serves_api and (facts := run.survey.seat_host(seat))
+    ]
+    with paused(hosts) as count:
+        client.move_leader(heir)
+    if count:
+        run.reporter.note(
+            f"{counted(count, 'API server')} paused for that instant, to spare writes"
+        )

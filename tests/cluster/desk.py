@@ -1,0 +1,220 @@
+"""The operator's workstation: the installed plugin, run through kubectl, and an outside judge."""
+
+import contextlib
+import json
+import queue
+import re
+import subprocess
+import threading
+from dataclasses import dataclass
+
+from tests.lab import tools
+from tests.lab.cluster import fresh_lab
+from tests.lab.shell import run, wait_for
+from tests.lab.templates import Layout
+
+PAUSE_IMAGE = "pause-image"
+
+
+@dataclass
+class Outcome:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def refusals(self):
+        return set(re.findall(r"Refused \(([a-z-]+)\)", self.err))
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+class Running:
+    """A command in the background. kubectl replaces itself with the plugin, so this is its ID."""
+
+    def __init__(self, argv):
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+        self.process = subprocess.Popen(argv, stdin=subprocess.DEVNULL, text=True, **pipes)
+        self.output = ""
+        self._lines = queue.Queue()
+        threading.Thread(target=self._read, daemon=True).start()
+
+    def _read(self):
+        for line in self.process.stdout:
+            self._lines.put(line)
+        self._lines.put(None)
+
+    def _next(self):
+        line = self._lines.get(timeout=300)
+        print(line or "", end="")
+        self.output += line or ""
+        return line
+
+    def until(self, pattern):
+        while (line := self._next()) is not None:
+            if re.search(pattern, line):
+                return line.strip()
+        raise AssertionError(f"the plugin ended without printing {pattern!r}")
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    def finish(self):
+        while self._next() is not None:
+            pass
+        return self.process.wait()
+
+
+class Desk:
+    def __init__(self, lab):
+        self.lab = lab
+        self.plugin = tools.plugin()
+        self.ssh = ("--ssh-config", lab.ssh_config)
+        self.pki = ("--pki-dir", lab.pki)
+        self.judge = "cp1"
+
+    def _argv(self, words):
+        print("\n$ kubectl etcd", *words)
+        return self.lab.desk_command("kubectl", "etcd", *words, plugin=self.plugin)
+
+    def etcd(self, *words, code=0):
+        return self._outcome(run(*self._argv(words), check=False), code)
+
+    def etcd_on(self, host, *words, code=0):
+        """As root on a node, with no kubeconfig of its own."""
+        print(f"\n{host}# kubectl etcd", *words)
+        path = f"PATH={self.plugin}/bin:/usr/local/bin:/usr/sbin:/usr/bin"
+        done = self.lab[host].run("env", path, "kubectl", "etcd", *words, check=False)
+        return self._outcome(done, code)
+
+    def _outcome(self, done, code):
+        print(done.stderr + done.stdout, end="")
+        assert "Traceback" not in done.stderr
+        assert done.returncode == code
+        return Outcome(done.returncode, done.stdout, done.stderr)
+
+    def change(self, *words, code=0):
+        return self.etcd(*words, "--yes", *self.ssh, code=code)
+
+    def refusals(self, *words):
+        """The guards that refuse a change, which must leave the membership as it was."""
+        before = self.members()
+        refused = self.change(*words, code=3)
+        assert self.members() == before
+        return refused
+
+    @contextlib.contextmanager
+    def started(self, *words):
+        running = Running(self._argv((*words, "--yes")))
+        try:
+            yield running
+        finally:
+            running.kill()
+
+    def status(self, *flags):
+        return self.etcd("status", "-o", "json", *flags).json
+
+    def findings(self, *flags):
+        return {finding["id"]: finding for finding in self.status(*flags)["findings"]}
+
+    def etcdctl(self, *words):
+        return json.loads(self.lab.etcdctl(self.judge, "-w", "json", *words).stdout)
+
+    def members(self):
+        """By etcdctl: each member's ID, under its name, or its peer URL if it has none."""
+        listed = self.etcdctl("member", "list")["members"]
+        return {
+            m.get("name", m["peerURLs"][0]) + " (learner)" * m.get("isLearner", 0): f"{m['ID']:x}"
+            for m in listed
+        }
+
+    def leader(self):
+        leader = self.etcdctl("endpoint", "status")[0]["Status"]["leader"]
+        return next(name for name, id_ in self.members().items() if id_ == f"{leader:x}")
+
+    def make_leader(self, host):
+        if (leader := self.leader()) != host:
+            self.lab.etcdctl(leader, "move-leader", self.members()[host])
+
+    def add_learner(self, host):
+        """As a failed join leaves it. etcd takes no member until its peers have settled."""
+        add = (
+            "member",
+            "add",
+            host,
+            "--learner",
+            f"--peer-urls=https://{self.lab[host].address}:2380",
+        )
+        wait_for("etcd", lambda: self.lab.etcdctl(self.judge, *add, check=False).returncode == 0)
+
+    def nodes(self):
+        return {node["metadata"]["name"]: node for node in self.lab.get("nodes")["items"]}
+
+    def stop_etcd(self, host):
+        self.lab[host].sh("mv /etc/kubernetes/manifests/etcd.yaml /root/")
+        wait_for(f"etcd on {host} to stop", lambda: not self.lab[host].runs("etcd"))
+
+    def wait_for_balancer(self):
+        """Until it has dropped a dead backend, so that the test's own kubectl calls are quick."""
+        check = ("get", "--raw", "/readyz", "--request-timeout=0.8s")
+        is_quick = lambda: self.lab.kubectl(*check, check=False).returncode == 0  # noqa: E731
+        wait_for("the balancer", lambda: all(is_quick() for _ in range(4)))
+
+    def run_pod(self, name, host, *, managed=True, volumes=()):
+        container = {"name": "main", "image": (self.lab.tools / PAUSE_IMAGE).read_text()}
+        spec = {
+            "nodeSelector": {"kubernetes.io/hostname": host},
+            "tolerations": [{"key": "node-role.kubernetes.io/control-plane"}],
+            "terminationGracePeriodSeconds": 1,
+            "containers": [container],
+            "volumes": list(volumes),
+        }
+        pod = {"metadata": {"name": name, "labels": {"app": name}}, "spec": spec}
+        replicas = {"selector": {"matchLabels": {"app": name}}, "template": pod}
+        owner = {"apiVersion": "apps/v1", "kind": "ReplicaSet", "metadata": {"name": name}}
+        document = (
+            owner | {"spec": replicas} if managed else {"apiVersion": "v1", "kind": "Pod"} | pod
+        )
+        # A pod is turned away until the controllers have made its service account.
+        wait_for("the controllers", lambda: self.lab.get("serviceaccounts")["items"])
+        self.lab.apply(document)
+        ready = ("wait", "pod", "-l", f"app={name}", "--for=condition=Ready", "--timeout=5s")
+        wait_for(f"pod {name}", lambda: self.lab.kubectl(*ready, check=False).returncode == 0)
+
+    def forbid_eviction(self, app):
+        spec = {"minAvailable": 1, "selector": {"matchLabels": {"app": app}}}
+        budget = {"apiVersion": "policy/v1", "kind": "PodDisruptionBudget", "spec": spec}
+        self.lab.apply(budget | {"metadata": {"name": f"keep-{app}"}})
+
+    def assert_control_plane(self, *hosts):
+        """These, and no others, are healthy voters with a Node; nothing of the change remains."""
+        self.judge = hosts[0]
+        assert sorted(self.members()) == sorted(hosts)
+        assert all(entry["health"] for entry in self.etcdctl("endpoint", "health", "--cluster"))
+        nodes = self.nodes()
+        assert sorted(nodes) == sorted(hosts)
+        for node in nodes.values():
+            assert "node-role.kubernetes.io/control-plane" in node["metadata"]["labels"]
+            assert not node["spec"].get("unschedulable")
+            server = f"--server=https://{node['status']['addresses'][0]['address']}:6443"
+            assert self.lab.kubectl(server, "get", "--raw", "/readyz").stdout == "ok"
+        assert self.lab.get("secrets", "-n", "kube-system")["items"] == []
+        assert "kvs" not in self.etcdctl("get", "--prefix", "/kubectl-etcd/locks/")
+        assert self.status()["operations"] == []
+
+    def assert_erased(self, host, pki_dir="/etc/kubernetes/pki"):
+        machine = self.lab[host]
+        folders = f"/etc/kubernetes/manifests {pki_dir} /var/lib/etcd /var/lib/kubectl-etcd"
+        assert (
+            machine.sh(f"find {folders} /etc/kubernetes/*.conf -type f 2>/dev/null || true") == ""
+        )
+        assert not any(map(machine.runs, ("etcd", "kube-apiserver", "kubelet")))
+
+
+@contextlib.contextmanager
+def fresh_desk(nodes=3, spares=1, custom=False):
+    with fresh_lab(Layout(nodes, custom), spares) as lab:
+        yield Desk(lab)

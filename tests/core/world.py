@@ -1,0 +1,194 @@
+"""Clusters as values, from a few lines of description.
+
+A description maps each name to what differs from a healthy stacked node. cpN is at 10.0.0.N.
+"""
+
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from kubectl_etcd.core import pinning
+from kubectl_etcd.core.addresses import canonical, url
+from kubectl_etcd.core.cluster import Cluster
+from kubectl_etcd.core.hosts import Addon, HostFacts, HostFailure, Obstacle
+from kubectl_etcd.core.inheritance import shared_pki
+from kubectl_etcd.core.intent import Request, Wish
+from kubectl_etcd.core.members import Alarm, Etcd, Health, Member, Rival
+from kubectl_etcd.core.nodes import (
+    API_SERVER,
+    CONTROL_PLANE_LABEL,
+    ETCD,
+    ZONE_LABEL,
+    ApiReference,
+    ExternalEtcd,
+    KubeadmConfig,
+    Node,
+    StaticPod,
+    Volume,
+)
+from kubectl_etcd.core.survey import Survey
+from kubectl_etcd.core.workloads import Budget, Requirement, Workload
+
+NOW = datetime(2030, 1, 2, 3, 4, tzinfo=UTC)
+CLUSTER_ID = 0xC1
+OURS, FOREIGN = frozenset({"sha256:ours"}), frozenset({"sha256:foreign"})
+CONFIG = KubeadmConfig("v1.34.3", "api.example.com:6443")
+INSTALLED = ("/etc/kubernetes/kubelet.conf", "/var/lib/etcd/member")
+TROUBLE = {
+    Health.HEALTHY: "",
+    Health.UNHEALTHY: "answers but has no leader",
+    Health.UNREACHABLE: "does not answer",
+    Health.UNSTARTED: "was added but has not started",
+    Health.UNKNOWN: "does not answer from here, and no survivor could ask it",
+}
+FAILURES = {
+    "silent": HostFailure(Obstacle.SILENT, "Connection timed out."),
+    "denied": HostFailure(Obstacle.DENIED, "the SSH login fails."),
+}
+
+
+def number(name):
+    return int("".join(filter(str.isdigit, name)))
+
+
+def address_of(name, spec):
+    return canonical(spec.get("address", f"10.0.0.{number(name)}"))
+
+
+def member(name, spec):
+    health = Health(spec.get("health", "healthy"))
+    peer = spec.get("peer", address_of(name, spec))
+    started, answers = health is not Health.UNSTARTED, health in (Health.HEALTHY, Health.UNHEALTHY)
+    return Member(
+        id=spec.get("id", 0xA0 + number(name)),
+        name=spec.get("member_name", name) if started else "",
+        peer_urls=(url(peer, 2380),),
+        client_urls=(url(peer, 2379),) if started else (),
+        is_learner=spec.get("learner", False),
+        health=health,
+        trouble=spec.get("trouble", TROUBLE[health]),
+        version=spec.get("version", "3.6.5") if answers else None,
+        db_size=5_000_000 if answers else None,
+        lag=spec.get("lag", 0) if answers else None,
+    )
+
+
+def node(name, spec):
+    address = address_of(name, spec)
+    labels = {CONTROL_PLANE_LABEL: ""} if spec.get("label", not spec.get("worker")) else {}
+    flags = {flag: (value,) for flag, value in spec.get("flags", {}).items()}
+    pods = {
+        ETCD: StaticPod(f"etcd-{name}", {"initial-advertise-peer-urls": (url(address, 2380),)}),
+        API_SERVER: StaticPod(f"kube-apiserver-{name}", flags, ready=spec.get("api", True)),
+    }
+    return Node(
+        name=spec.get("node_name", name),
+        uid=spec.get("uid", f"uid-{name}"),
+        machine_id=spec.get("machine", f"machine-{name}"),
+        addresses=(address,),
+        ready=spec.get("ready", True),
+        labels=labels | ({ZONE_LABEL: spec["zone"]} if "zone" in spec else {}),
+        pods=pods if spec.get("pods", not spec.get("worker")) else {},
+        manager=spec.get("manager"),
+    )
+
+
+def host(name, spec, *, installed):
+    """`host` is "silent", "denied", or what differs on a machine that answers."""
+    is_off = spec.get("health") in ("unreachable", "unstarted")
+    about = spec.get("host", "silent" if is_off else {})
+    if isinstance(about, str):
+        return FAILURES[about]
+    address = address_of(name, spec | about)
+    installed = about.get("installed", installed)
+    files = dict.fromkeys(shared_pki(CONFIG) if installed else (), "same") | about.get("files", {})
+    return HostFacts(
+        machine_id=about.get("machine", spec.get("machine", f"machine-{name}")),
+        hostname=about.get("hostname", name),
+        addresses=(address,),
+        peer_facing_address=address,
+        default_address=address,
+        interfaces=("eth0",),
+        kubeadm_version=about.get("kubeadm", "v1.34.3"),
+        ca_pins=(FOREIGN if about.get("foreign") else OURS) if installed else frozenset(),
+        leftovers=INSTALLED if installed else tuple(about.get("leftovers", ())),
+        runs_etcd=about.get("runs_etcd", False),
+        files={path: digest for path, digest in files.items() if digest},
+        addons=tuple(Addon(**addon) for addon in about.get("addons", ())),
+        free_bytes=about.get("free", 10**10),
+    )
+
+
+def config(about):
+    settings = dict(about)
+    flags = {flag: (value,) for flag, value in settings.pop("flags", {}).items()}
+    volumes = tuple(Volume(path, path) for path in settings.pop("volumes", ()))
+    external = ExternalEtcd((), "", "", "") if settings.pop("external", False) else None
+    extras = {"extra_flags": {API_SERVER: flags}, "extra_volumes": volumes, "external": external}
+    return replace(CONFIG, **extras, **settings)
+
+
+def survey(description):
+    seats = {name: spec or {} for name, spec in description["nodes"].items()}
+    with_member = {n: s for n, s in seats.items() if s.get("member", not s.get("worker"))}
+    members = tuple(member(name, spec) for name, spec in with_member.items())
+    by_name = dict(zip(with_member, members, strict=True))
+    healthy = [name for name in with_member if by_name[name].is_healthy_voter]
+    leader = description.get("leader", healthy[0] if healthy else None)
+    rivals = tuple(
+        Rival(0xBAD, (), (address_of(name, seats[name]),), has_quorum=True)
+        for name in description.get("rivals", ())
+    )
+    alarms = tuple(Alarm(by_name[n].id, kind) for n, kind in description.get("alarms", {}).items())
+    has_api = "api_error" not in description
+    cluster = Cluster(
+        etcd=Etcd(CLUSTER_ID, members, leader and by_name[leader].id, rivals, alarms),
+        now=NOW,
+        config=config(description.get("config", {})) if has_api else None,
+        api_error=description.get("api_error", ""),
+        nodes=tuple(node(n, s) for n, s in seats.items() if s.get("node", has_api)),
+        references=tuple(
+            ApiReference(source, server, tuple(addresses))
+            for source, (server, *addresses) in description.get("references", {}).items()
+        ),
+        ca_pins=OURS,
+        etcd_is_foreign=description.get("foreign", False),
+        lock_holder=description.get("lock"),
+    )
+    spares = {name: spec or {} for name, spec in description.get("spares", {"cp9": {}}).items()}
+    found = Survey(
+        cluster,
+        hosts={address_of(n, s): host(n, s, installed=True) for n, s in seats.items()},
+        newcomers={n: host(n, s, installed=False) for n, s in spares.items()},
+        workloads={
+            name: tuple(Workload("shop", **pod) for pod in spec.get("workloads", ()))
+            for name, spec in seats.items()
+        },
+        budgets=tuple(
+            Budget("shop", app, (Requirement("app", "In", (app,)),), allowed)
+            for app, allowed in description.get("budgets", {}).items()
+        ),
+    )
+    if description.get("host_access") == "none" or not found.is_wanted:
+        found = replace(found, hosts={}, newcomers={})
+    if "unfinished" in description:
+        earlier = replace(intent_for(found, description["unfinished"]), id="before")
+        found = replace(found, cluster=replace(cluster, operations=(earlier,)))
+    return found
+
+
+def request(line):
+    """From the words of add, remove or replace."""
+    verb, *rest = words = line.split()
+    given = {word: following for word, following in zip(rest, [*rest[1:], ""], strict=False)}
+    if verb == "add":
+        hosts = rest[: next((i for i, word in enumerate(rest) if word.startswith("-")), None)]
+        wishes = [Wish(joins=True, host=name) for name in hosts or [None]]
+    else:
+        wishes = [Wish(rest[0], verb == "replace", given.get("--with"), "--in-place" in given)]
+    zones = {"": given["--zone"]} if "--zone" in given else {}
+    addresses = {"": given["--address"]} if "--address" in given else {}
+    return Request(tuple(words), tuple(wishes), zones, addresses)
+
+
+def intent_for(found, line):
+    return pinning.pin(found, request(line), "abc123", "ops@desk")
