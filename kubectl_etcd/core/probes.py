@@ -156,6 +156,7 @@ def _judge_silence(member: Member, asked: Sequence[Probe], own: Sequence[Probe])
     if any(probe.status for probe in asked):
         trouble = "is gone: another etcd answers at its address"
         return replace(member, health=Health.UNREACHABLE, trouble=trouble)
+    member = replace(member, health=Health.UNKNOWN)
     if failure := next((probe.tls_failure for probe in asked if probe.tls_failure), ""):
         return replace(member, trouble=f"fails TLS: {failure}", fails_tls=True)
 

@@ -74,7 +74,7 @@ def test_status_on_a_node_needs_no_flag(desk):
 
 def test_status_as_a_table_and_as_yaml(desk):
     header, *rows = desk.etcd("status").out.splitlines()
-    assert header.split() == "NODE MEMBER ROLE HEALTH ZONE VERSION SIZE LAG".split()
+    assert header.split() == ["NODE", "MEMBER", "ROLE", "HEALTH", "ZONE", "VERSION", "SIZE", "LAG"]
     assert [row.split()[:2] for row in rows[:3]] == [[n, desk.members()[n]] for n in NODES]
     assert "etcd pod 10.77.0.12" in desk.etcd("status", "-o", "wide").out
     assert yaml.safe_load(desk.etcd("status", "-o", "yaml").out)["quorum"]["voters"] == 3

@@ -20,6 +20,7 @@ def parse() -> argparse.Namespace:
     up.add_argument("--spares", type=int, default=1)
     up.add_argument("--custom", action="store_true", help=Layout.__doc__)
     actions.add_parser("down", help="remove it, and any lab that a crash left behind")
+    actions.add_parser("check", help="say what this machine lacks for a lab")
     for name in ("power-off", "power-on", "reinstall"):
         actions.add_parser(name, help=f"{name} a host").add_argument("host")
     on = actions.add_parser("on", help="run a command on a host")

@@ -1,0 +1,46 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PYTEST := $(BIN)/pytest
+# Two labs fit on two cores: a join mostly waits.
+TWO_LABS := -n 2 --dist loadgroup
+QUICK := tests/core tests/adapters tests/cli
+
+.PHONY: test test-core test-all lint demo figures lock lab-check
+
+test: lab-check lint test-core
+	$(PYTEST) -q -m 'not slow' tests/etcd
+	$(PYTEST) -v -m 'not slow' $(TWO_LABS) tests/cluster
+
+test-core: .venv/installed
+	$(PYTEST) -q -m 'not slow' -n 2 $(QUICK)
+
+test-all: lab-check lint
+	$(PYTEST) -q -n 2 $(QUICK) tests/etcd
+	$(PYTEST) -v $(TWO_LABS) tests/cluster
+	LAB_RELEASE=1.30 $(PYTEST) -v -m every_release $(TWO_LABS) tests/etcd tests/cluster
+
+lint: .venv/installed
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+demo: .venv/installed
+	$(BIN)/python -m tests.cluster.demo
+
+figures: .venv/installed
+	$(BIN)/python -m tests.cluster.figures
+
+lab-check: .venv/installed
+	$(BIN)/python -m tests.lab check
+
+lock: .venv/installed
+	$(BIN)/uv pip compile -q pyproject.toml --group dev --universal --python-version 3.11 \
+		--generate-hashes --custom-compile-command 'make lock' -o requirements.lock
+
+.venv/installed: requirements.lock pyproject.toml
+	test -x $(BIN)/pip || $(PYTHON) -m venv --clear .venv
+	$(BIN)/pip install -q "$$(grep -o '^uv==[0-9.]*' requirements.lock)"
+	$(BIN)/uv pip install -q --python $(BIN)/python --require-hashes -r requirements.lock
+	$(BIN)/uv pip install -q --python $(BIN)/python --no-deps -e .
+	touch $@

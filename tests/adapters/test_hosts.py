@@ -1,0 +1,61 @@
+"""Values reach a shell, and a terminal, as text only."""
+
+import time
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from kubectl_etcd.cli.terminal import printable
+from kubectl_etcd.core.errors import BadInput, Failure
+from kubectl_etcd.hosts.connector import check_destination
+from kubectl_etcd.hosts.host import Host, ProvenHost, Unreachable
+from kubectl_etcd.support.threads import hedged
+
+
+class Shell(Host):
+    """This machine, without root."""
+
+    name = "here"
+
+    def argv(self, script):
+        return ["sh", "-c", script]
+
+
+@settings(max_examples=50)
+@given(st.text(st.sampled_from("a '\"`$();\\\n*é")))
+def test_a_value_arrives_unchanged(value):
+    assert Shell().run('printf %s "$value"', value=value).decode() == value
+
+
+def test_a_script_that_hangs_or_fails_is_a_failure_with_its_cause():
+    with pytest.raises(Unreachable, match="did not answer"):
+        Shell().run("exec sleep 30", seconds=0.1)
+    with pytest.raises(Failure, match="on here: no luck"):
+        Shell().run('fail "no luck"')
+
+
+def test_a_proven_host_runs_nothing_on_another_machine(tmp_path):
+    with pytest.raises(Failure, match="no longer the machine"):
+        ProvenHost(Shell(), "another", "127.0.0.1").run('touch "$file"', file=str(tmp_path / "x"))
+    assert not (tmp_path / "x").exists()
+
+
+@pytest.mark.parametrize("host", ["cp4", "ops@cp4.example.com", "fd00::4", "ssh://ops@cp4:2222"])
+def test_what_ssh_takes_is_a_host(host):
+    assert check_destination(host) is None
+
+
+@pytest.mark.parametrize("host", ["-oProxyCommand=x", "a b", "a;b", "$(x)", "`x`@b", "cp4\n"])
+def test_an_option_or_shell_code_is_no_host(host):
+    with pytest.raises(BadInput):
+        check_destination(host)
+
+
+def test_control_characters_are_shown_and_not_obeyed():
+    assert printable("a\x1b[2J\r\u202eb\nc") == "a\\x1b[2J\\r\\u202eb\nc"
+
+
+def test_a_call_that_hangs_is_overtaken_by_a_second_try():
+    tries = iter([lambda: time.sleep(600), lambda: 1 // 0, lambda: "answer"])
+    assert hedged(lambda: next(tries)(), ZeroDivisionError, 60, stagger=0.05) == "answer"

@@ -1,0 +1,77 @@
+"""The guards against a naive second implementation, for every cluster of up to seven members.
+
+Members of one role and health are interchangeable, so a cluster is a multiset of kinds.
+"""
+
+from itertools import combinations_with_replacement
+
+import pytest
+
+from kubectl_etcd.core.guards import GUARDS
+from kubectl_etcd.core.members import Health
+from kubectl_etcd.core.verdicts import Objection
+from tests.core import naive, world
+from tests.core.naive import Peer
+from tests.core.test_scenarios import case_for
+
+ARITHMETIC = (
+    "quorum",
+    "unhealthy-member",
+    "pending-learner",
+    "last-member",
+    "last-api-server",
+    "no-fault-tolerance",
+)
+COMMANDS = {
+    "remove": "remove {} --no-snapshot",
+    "replace": "replace {} --with cp9 --no-snapshot",
+    "rebuild": "replace {} --in-place --no-snapshot",
+    "move-leader": "move-leader {}",
+}
+
+
+def clusters(voters, learners):
+    def kinds(role, count):
+        return combinations_with_replacement([Peer(role, h.value) for h in Health], count)
+
+    for followers in kinds("follower", voters):
+        for rest in kinds("learner", learners):
+            yield [*followers, *rest]
+            # Any voter may be the one that the others take for their leader.
+            for leader in set(followers):
+                yield [Peer("leader", leader.health), *naive.without(followers, leader), *rest]
+
+
+def check(peers):
+    names = {peer: f"cp{number}" for number, peer in enumerate(peers, 1)}
+    nodes = {
+        f"cp{number}": {"health": peer.health, "learner": peer.role == "learner"}
+        for number, peer in enumerate(peers, 1)
+    }
+    leader = next((name for peer, name in names.items() if peer.role == "leader"), None)
+    survey = world.survey({"nodes": nodes, "leader": leader})
+    trials = [("add", None, "add cp9 --no-snapshot")]
+    for operation, line in COMMANDS.items():
+        trials += [(operation, peer, line.format(name)) for peer, name in names.items()]
+    for operation, target, line in trials:
+        case = case_for(survey, line)
+        refused = {
+            guard
+            for guard in ARITHMETIC
+            if any(isinstance(remark, Objection) for test in GUARDS[guard] for remark in test(case))
+        }
+        assert refused == naive.refusals(peers, operation, target), (peers, line)
+    return len(trials)
+
+
+# Beyond one learner, which is etcd's default limit, the count runs to minutes.
+SHAPES = [
+    pytest.param(voters, learners, marks=[pytest.mark.slow] * (learners > 1))
+    for voters in range(1, 8)
+    for learners in range(8 - voters)
+]
+
+
+@pytest.mark.parametrize(("voters", "learners"), SHAPES)
+def test_guards_agree_with_the_naive_implementation(voters, learners):
+    assert sum(map(check, clusters(voters, learners))) > 0

@@ -1,0 +1,56 @@
+"""Stored records. A file in records/ is never edited: every later release must read it."""
+
+import json
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from kubectl_etcd.core import record
+from kubectl_etcd.core.intent import Arrival, Departure, Intent, Stage, Swap
+
+FORMAT_1 = Path(__file__).with_name("records").joinpath("format-1.json").read_text()
+
+
+def test_format_1_opens_whole():
+    intent = record.decode(FORMAT_1)
+    old = Departure("cp1", "10.0.0.1", "/var/lib/etcd", 2**64 - 2, "etcd1", "uid-1", "m1", True)
+    new = Arrival("ops@cp4", "cp4", "10.0.0.4", "m4", "a", Stage.STARTED)
+    assert intent.swaps == (Swap(old, new),)
+    assert (intent.id, intent.cluster_id, intent.prior_members) == ("abc123", 0xC1, (2**64 - 2, 2))
+    assert json.loads(record.encode(intent)) == json.loads(FORMAT_1)
+
+
+ids = st.integers(1, 2**64 - 1)
+departures = st.builds(Departure, member_id=st.none() | ids, node_uid=..., was_cordoned=...)
+swaps = st.builds(
+    Swap, st.none() | departures, st.none() | st.builds(Arrival, stage=...), st.booleans()
+)
+
+
+@given(
+    st.builds(
+        Intent,
+        cluster_id=ids,
+        prior_members=st.tuples(ids, ids),
+        swaps=st.lists(swaps, max_size=3).map(tuple),
+        finished_at=...,
+    )
+)
+def test_what_is_written_is_read_back(intent):
+    assert record.decode(record.encode(intent)) == intent
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('{"format": 2}', "later release"),
+        ('{"format": 1}', "damaged"),
+        ("[]", "damaged"),
+        (b"\xff", "damaged"),
+    ],
+)
+def test_a_record_that_cannot_be_read_says_why(text, cause):
+    with pytest.raises(record.UnreadableRecord, match=cause):
+        record.decode(text)

@@ -1,0 +1,144 @@
+"""A plan that is carried out on a model cluster, and planned again after every step."""
+
+from dataclasses import replace
+from datetime import timedelta
+
+import pytest
+
+from kubectl_etcd.core import pinning
+from kubectl_etcd.core.guards import judge
+from kubectl_etcd.core.guards.case import Case
+from kubectl_etcd.core.intent import Stage
+from kubectl_etcd.core.plan import Action, make_plan
+from kubectl_etcd.core.verdicts import refusals
+from tests.core import world
+
+UNOBSERVABLE = {Action.SNAPSHOT, Action.DRAIN, Action.STOP}
+DEAD = {"health": "unreachable"}
+
+
+class Model:
+    def __init__(self, nodes, line):
+        self.nodes = {"cp1": {}, "cp2": {}, "cp3": {}} | {n: dict(s) for n, s in nodes.items()}
+        self.leader, self.spares = "cp1", {"cp8": {}, "cp9": {}}
+        self.intent = world.intent_for(self.survey(), line)
+
+    def survey(self):
+        return world.survey({"nodes": self.nodes, "leader": self.leader, "spares": self.spares})
+
+    def plan(self, done=()):
+        survey = self.survey()
+        plan = make_plan(survey, self.intent, done)
+        assert refusals(judge(Case(survey, self.intent, plan), ["no-fault-tolerance"])) == []
+        return plan.steps
+
+    def perform(self, step):
+        swap = self.intent.swaps[step.swap]
+        old = self.nodes[swap.old.name] if swap.old else None
+        match step.action:
+            case Action.JOIN:
+                name = swap.new.name
+                self.nodes[name] = {"id": 0xF0 + world.number(name), "uid": f"new-{name}"}
+                joined = replace(swap.new, stage=Stage.JOINED)
+                self.intent = self.intent.with_arrival(step.swap, joined)
+            case Action.MOVE_LEADER:
+                self.leader = step.member.name
+            case Action.STOP:
+                old["api"] = False
+            case Action.REMOVE_MEMBER:
+                assert swap.old.name != self.leader
+                old["member"] = False
+            case Action.ERASE:
+                assert old["member"] is False
+                old["host"] = {"installed": False}
+            case Action.DELETE_NODE:
+                old["node"] = False
+        assert self.survey().cluster.quorum == step.quorum
+
+
+CHANGES = [
+    ({}, "replace cp1 --with cp9"),
+    ({}, "replace cp3 --with cp9"),
+    ({}, "replace cp1 --in-place"),
+    ({}, "remove cp1"),
+    ({}, "add cp8 cp9"),
+    ({"cp3": DEAD}, "replace cp3 --with cp9"),
+    ({"cp3": DEAD | {"node": False}}, "replace cp3 --with cp9"),
+    ({"cp3": DEAD | {"host": {}}}, "replace cp3 --in-place"),
+    ({"cp3": DEAD | {"host": {}, "node": False}}, "remove cp3"),
+]
+
+
+@pytest.mark.parametrize(("nodes", "line"), CHANGES)
+def test_after_each_step_the_new_plan_is_the_rest_of_the_old(nodes, line):
+    model, done = Model(nodes, line), set()
+    first = model.plan()
+    for number, step in enumerate(first):
+        rest = model.plan(done)
+        assert [(s.text, s.quorum) for s in rest] == [(s.text, s.quorum) for s in first[number:]]
+        model.perform(rest[0])
+        done |= {step.key} if step.action in UNOBSERVABLE else set()
+    assert model.plan(done) == ()
+
+
+@pytest.mark.parametrize(("nodes", "line"), CHANGES)
+def test_a_later_run_repeats_only_what_leaves_no_trace(nodes, line):
+    model, done = Model(nodes, line), set()
+    while steps := model.plan(done):
+        model.perform(steps[0])
+        done |= {steps[0].key} if steps[0].action in UNOBSERVABLE else set()
+        repeated = {step.key for step in model.plan()} - {step.key for step in steps[1:]}
+        assert {action for action, _ in repeated} <= UNOBSERVABLE
+
+
+def test_leadership_that_returns_is_handed_over_again():
+    model = Model({}, "remove cp3")
+    done = {step.key for step in model.plan() if step.action in UNOBSERVABLE}
+    model.leader = "cp3"
+    assert [step.action for step in model.plan(done)][:2] == ["move-leader", "remove-member"]
+
+
+def test_the_old_node_stays_when_its_replacement_has_died():
+    model = Model({}, "replace cp3 --with cp9")
+    model.perform(model.plan()[1])
+    model.nodes["cp9"] |= DEAD
+    survey = model.survey()
+    verdicts = judge(
+        Case(survey, model.intent, make_plan(survey, model.intent)), ["no-fault-tolerance"]
+    )
+    assert [verdict.guard for verdict in refusals(verdicts)] == ["unhealthy-member"]
+
+
+def finished(line, minutes_ago):
+    model, done = Model({}, line), set()
+    while steps := model.plan(done):
+        model.perform(steps[0])
+        done.add(steps[0].key)
+    record = replace(model.intent, finished_at=world.NOW - timedelta(minutes=minutes_ago))
+    return replace(model.survey().cluster, operations=(record,))
+
+
+@pytest.mark.parametrize(
+    ("first", "minutes_ago", "again", "is_the_same"),
+    [
+        ("replace cp3 --with cp9", 9000, "replace cp3 --with cp9", True),
+        ("replace cp3 --with cp9", 1, "replace a3 --with root@10.0.0.9", True),
+        ("replace cp3 --with cp9", 1, "replace cp3 --with cp8", False),
+        ("replace cp3 --with cp9", 1, "remove cp3", False),
+        ("remove cp3", 1, "remove 10.0.0.3", True),
+        ("replace cp3 --in-place", 9, "replace cp3 --in-place", True),
+        ("replace cp3 --in-place", 11, "replace cp3 --in-place", False),
+        ("replace cp3 --in-place", 1, "replace f3 --in-place", False),
+    ],
+)
+def test_a_repeated_command_is_told_from_a_new_one(first, minutes_ago, again, is_the_same):
+    cluster = finished(first, minutes_ago)
+    assert bool(pinning.recorded(cluster, world.request(again))) == is_the_same
+
+
+def test_a_node_that_came_back_under_a_removed_name_is_a_new_target():
+    record = finished("remove cp3", 1).operations
+    cluster = world.survey({"nodes": {"cp1": {}, "cp2": {}, "cp3": {"id": 0xF3}}}).cluster
+    assert (
+        pinning.recorded(replace(cluster, operations=record), world.request("remove cp3")) is None
+    )
