@@ -1,7 +1,10 @@
 """Loads a kubeconfig the way kubectl finds it."""
 
+import atexit
 import logging
 import os
+import shutil
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -87,12 +90,19 @@ def _load(paths: str, context: str | None) -> Kubeconfig:
     if chosen not in known:
         problem = f"has no context {chosen!r}" if chosen else "has no current context"
         raise BadInput(f"{paths} {problem}. It has: {', '.join(known) or 'none'}.")
-    # The library can use an embedded key only as a file. Keep that file off the disk.
-    in_memory = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
-    loader = KubeConfigLoader(merged, chosen, config_base_path=None, temp_file_path=in_memory)
     client, complaints = Configuration(), _Complaints()
     logging.root.addHandler(complaints)
+    # The library can use an embedded key only as a file. Keep that file off the disk.
+    in_memory = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
+    folder = tempfile.mkdtemp(prefix="kubectl-etcd-", dir=in_memory)
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    loader = KubeConfigLoader(merged, chosen, config_base_path=None, temp_file_path=folder)
     loader.load_and_set(client)
+    if client.key_file and client.key_file.startswith(folder) and os.path.isdir("/proc/self/fd"):
+        # With no name, it goes with the process even if that is killed.
+        nameless = f"/proc/self/fd/{os.open(client.key_file, os.O_RDONLY)}"
+        os.unlink(client.key_file)
+        client.key_file = loader.key_file = nameless
     if complaints.messages:
         raise BadInput(f"The credential plugin in {paths} failed: {complaints.messages[0]}")
     if not client.verify_ssl or not client.host.startswith("https://"):

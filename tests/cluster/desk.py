@@ -8,6 +8,8 @@ import subprocess
 import threading
 from dataclasses import dataclass
 
+import yaml
+
 from tests.lab import tools
 from tests.lab.cluster import fresh_lab
 from tests.lab.shell import run, wait_for
@@ -113,6 +115,17 @@ class Desk:
             yield running
         finally:
             running.kill()
+
+    def kubeconfig(self, server=None, token=None):
+        """The flags for a copy of admin.conf that differs in these."""
+        config = yaml.safe_load(self.lab.kubeconfig.read_text())
+        if server:
+            config["clusters"][0]["cluster"]["server"] = server
+        if token:
+            config["users"][0]["user"] = {"token": token}
+        path = self.lab.site.state / "other.conf"
+        path.write_text(yaml.safe_dump(config))
+        return ("--kubeconfig", path)
 
     def status(self, *flags):
         return self.etcd("status", "-o", "json", *flags).json

@@ -42,16 +42,6 @@ def undo():
         yield stack.callback
 
 
-def edited_kubeconfig(desk, path, server=None, token=None):
-    config = yaml.safe_load(desk.lab.kubeconfig.read_text())
-    if server:
-        config["clusters"][0]["cluster"]["server"] = server
-    if token:
-        config["users"][0]["user"] = {"token": token}
-    path.write_text(yaml.safe_dump(config))
-    return ("--kubeconfig", path)
-
-
 @pytest.mark.parametrize("way", ["pod", "pki", "ssh"])
 def test_status_agrees_with_etcdctl_by_every_way(desk, way):
     status = desk.status(*{"pod": (), "pki": desk.pki, "ssh": desk.ssh}[way])
@@ -80,8 +70,8 @@ def test_status_as_a_table_and_as_yaml(desk):
     assert yaml.safe_load(desk.etcd("status", "-o", "yaml").out)["quorum"]["voters"] == 3
 
 
-def test_pki_and_ssh_need_no_api(desk, tmp_path):
-    dead = edited_kubeconfig(desk, tmp_path / "config", server="https://127.0.0.1:1")
+def test_pki_and_ssh_need_no_api(desk):
+    dead = desk.kubeconfig(server="https://127.0.0.1:1")
     for way in (desk.pki, desk.ssh):
         status = desk.status(*dead, *way)
         assert status["quorum"]["healthy"] == 3
@@ -92,11 +82,11 @@ def test_pki_and_ssh_need_no_api(desk, tmp_path):
     assert desk.leader() == heir
 
 
-def test_a_member_that_only_the_workstation_cannot_reach_is_not_dead(desk, tmp_path, undo):
+def test_a_member_that_only_the_workstation_cannot_reach_is_not_dead(desk, undo):
     rule = "INPUT -s 10.77.0.1 -p tcp -m multiport --dports 2379,2380 -j DROP"
     desk.lab["cp3"].sh(f"iptables -A {rule}")
     undo(desk.lab["cp3"].sh, f"iptables -D {rule}")
-    dead = edited_kubeconfig(desk, tmp_path / "config", server="https://127.0.0.1:1")
+    dead = desk.kubeconfig(server="https://127.0.0.1:1")
     alone = desk.status(*dead, *desk.pki, "--host-access", "none")
     assert [m["health"] for m in alone["members"]] == ["healthy", "healthy", "unknown"]
     assert desk.status(*desk.pki)["quorum"]["healthy"] == 3
@@ -174,7 +164,7 @@ def test_one_change_at_a_time_and_an_interrupt_frees_the_lock(desk):
         first.until("kubeadm join")
         refused = desk.etcd("move-leader", "--yes", *desk.pki, code=3)
         assert "is running `kubectl etcd add`" in refused.err
-        first.process.send_signal(signal.SIGINT)
+        first.process.send_signal(signal.SIGTERM)
         assert first.finish() == 1
     assert "To continue:\n  kubectl etcd add --ssh-config" in first.output
     assert desk.findings()["locked"]["fix"] == "kubectl etcd add"
@@ -225,8 +215,8 @@ def test_a_flag_that_only_kubeadm_config_has_refuses_a_join(desk, undo):
     assert "not built by kubeadm" in desk.etcd("status", code=1).err
 
 
-def test_a_kubeconfig_that_names_the_departing_node_refuses(desk, tmp_path):
-    pinned = edited_kubeconfig(desk, tmp_path / "config", server="https://10.77.0.13:6443")
+def test_a_kubeconfig_that_names_the_departing_node_refuses(desk):
+    pinned = desk.kubeconfig(server="https://10.77.0.13:6443")
     refused = desk.refusals(*REPLACE, *pinned)
     assert refused.refusals == {"endpoint-pinned"}
     assert "your kubeconfig: https://10.77.0.13:6443" in refused.err
@@ -300,12 +290,12 @@ def test_sudo_that_wants_a_password_is_named(desk, undo):
     assert "sudo fails on cp4" in desk.refusals("add", "cp4").err
 
 
-def test_rbac_is_asked_before_anything_changes(desk, tmp_path, undo):
+def test_rbac_is_asked_before_anything_changes(desk, undo):
     kubectl = desk.lab.kubectl
     kubectl("create", "serviceaccount", "intern")
     undo(kubectl, "delete", "serviceaccount", "intern")
     token = kubectl("create", "token", "intern").stdout.strip()
-    intern = edited_kubeconfig(desk, tmp_path / "config", token=token)
+    intern = desk.kubeconfig(token=token)
     assert "is forbidden" in desk.etcd("status", *intern, code=1).err
 
     resources = "--resource=nodes,pods,configmaps,poddisruptionbudgets"

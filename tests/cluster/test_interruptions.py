@@ -8,7 +8,7 @@ from tests.lab.shell import wait_for
 from tests.lab.witness import witness
 
 REPLACE = ("replace", "cp3", "--with", "cp4")
-BLOCK_PEERS = "iptables -{0} INPUT -p tcp --dport 2380 -j DROP; iptables -{0} OUTPUT -p tcp --dport 2380 -j DROP"
+BLOCK_PEERS = "for way in INPUT OUTPUT; do iptables -{} $way -p tcp --dport 2380 -j DROP; done"
 
 
 def kill_at(desk, pattern, *words):

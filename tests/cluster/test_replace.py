@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.lab.shell import run, wait_for
+from tests.lab.shell import PROJECT, run, wait_for
 from tests.lab.templates import AUDIT_POLICY_FILE, ENCRYPTION_FILE
 from tests.lab.witness import witness
 
@@ -33,11 +33,25 @@ def test_a_follower_is_replaced_and_no_request_fails(desk):
     assert "Nothing to do" in desk.change("replace", "cp3", "--with", "cp4").out
 
 
-def test_the_leader_is_replaced_with_one_handover(desk):
+def with_documented_rbac(desk):
+    kubectl = desk.lab.kubectl
+    roles = (PROJECT / "docs/access.md").read_text().split("```yaml")[1].split("```")[0]
+    kubectl("apply", "-f", "-", stdin=roles)
+    kubectl("create", "serviceaccount", "operator")
+    who = ("operator", "--serviceaccount=default:operator")
+    kubectl("create", "clusterrolebinding", *who, "--clusterrole=kubectl-etcd")
+    kubectl("create", "rolebinding", *who, "--role=kubectl-etcd", "-n", "kube-system")
+    return desk.kubeconfig(token=kubectl("create", "token", "operator").stdout.strip())
+
+
+def test_the_leader_is_replaced_with_one_handover_and_only_the_documented_rbac(desk):
+    operator = with_documented_rbac(desk)
+    desk.run_pod("web", "cp1")
+    assert desk.status(*operator)["quorum"]["healthy"] == 3
     desk.make_leader("cp1")
     term = desk.etcdctl("member", "list")["header"]["raft_term"]
     with witness(desk.lab) as testimony:
-        desk.change("replace", "cp1", "--with", "cp4")
+        desk.change("replace", "cp1", "--with", "cp4", *operator)
     assert len(testimony.failed) <= 2
     assert testimony.slowest < 2
     assert testimony.lost == []
@@ -75,6 +89,15 @@ def test_a_new_node_inherits_keys_policies_and_static_pods(desk):
     assert (testimony.failed, testimony.lost) == ([], [])
     desk.assert_control_plane("cp3")
     assert "last-member" in desk.refusals("remove", "cp3").refusals
+
+
+@pytest.mark.slow
+@pytest.mark.lab(nodes=1, spares=2)
+def test_one_node_grows_to_three_and_no_request_fails(desk):
+    with witness(desk.lab) as testimony:
+        desk.change("add", "cp2", "ops@10.77.0.13")
+    assert (testimony.failed, testimony.lost) == ([], [])
+    desk.assert_control_plane("cp1", "cp2", "cp3")
 
 
 @pytest.mark.slow
@@ -137,14 +160,13 @@ def test_with_no_host_access_the_operator_runs_what_is_printed(desk):
 
 @pytest.mark.slow
 @pytest.mark.lab(spares=0)
-def test_accepted_risks_are_carried_out(desk, tmp_path):
+def test_accepted_risks_are_carried_out(desk):
     """Through the departing node's own API server, over a budget and a pod with local data."""
     desk.run_pod("db", "cp3")
     desk.run_pod("scratch", "cp3", managed=False, volumes=[{"name": "v", "emptyDir": {}}])
     desk.forbid_eviction("db")
-    pinned = tmp_path / "config"
-    pinned.write_text(desk.lab.kubeconfig.read_text().replace("10.77.0.1:", "10.77.0.13:"))
+    pinned = desk.kubeconfig(server="https://10.77.0.13:6443")
     risks = "no-fault-tolerance,endpoint-pinned,drain-data,disruption-budget"
-    done = desk.change("remove", "cp3", "--kubeconfig", pinned, "--accept", risks)
+    done = desk.change("remove", "cp3", *pinned, "--accept", risks)
     assert "going on through https://10.77.0.11:6443" in done.err
     desk.assert_control_plane("cp1", "cp2")

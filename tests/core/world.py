@@ -179,7 +179,7 @@ def survey(description):
 def request(line):
     """From the words of add, remove or replace."""
     verb, *rest = words = line.split()
-    given = {word: following for word, following in zip(rest, [*rest[1:], ""], strict=False)}
+    given = dict(zip(rest, [*rest[1:], ""], strict=False))
     if verb == "add":
         hosts = rest[: next((i for i, word in enumerate(rest) if word.startswith("-")), None)]
         wishes = [Wish(joins=True, host=name) for name in hosts or [None]]
