@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from kubectl_etcd.core import advice
-from kubectl_etcd.core.intent import Intent, Stage
+from kubectl_etcd.core.hosts import HostFacts, is_foreign
+from kubectl_etcd.core.intent import Arrival, Intent, Stage
 from kubectl_etcd.core.plan import Action, Plan, Step
 from kubectl_etcd.core.survey import Survey
 from kubectl_etcd.core.verdicts import Objection, Outcome, Verdict
@@ -27,16 +28,25 @@ def _undoings(survey: Survey, intent: Intent) -> Iterator[tuple[Action, str, int
         if swap.new and swap.new.stage is Stage.STARTED:
             member = intent.newcomer(swap.new, etcd)
             if member and not member.is_learner:
-                yield (
-                    Action.UNDO_JOIN,
-                    f"Revoke the join's credentials; {swap.new.label} stays",
-                    index,
-                )
+                yield Action.JOIN, f"Finish joining {swap.new.label}, which votes already", index
             else:
                 yield Action.UNDO_JOIN, f"Undo the join of {swap.new.label}", index
         if swap.old and etcd.member(swap.old.member_id):
             yield Action.RESTART, f"Restart and uncordon {swap.old.name}", index
     yield Action.FORGET, "Delete the operation's record", 0
+
+
+def reason_to_spare(survey: Survey, intent: Intent, new: Arrival, facts: HostFacts) -> str | None:
+    """Days may pass before an abort, and the host may have been put to another use."""
+    cluster = survey.cluster
+    if is_foreign(facts, cluster.ca_pins):
+        return "it has another cluster's CA"
+    if facts.runs_etcd and not facts.ca_pins:
+        return "it runs an etcd that is not this cluster's"
+    for node in () if intent.newcomer(new, cluster.etcd) else cluster.nodes:
+        if node.ready and not node.is_control_plane and {*node.addresses} & {*facts.addresses}:
+            return f"it is the Ready Node {node.name} now"
+    return None
 
 
 def left_behind(survey: Survey, intent: Intent) -> Iterator[str]:

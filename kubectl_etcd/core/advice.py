@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from kubectl_etcd.core.cluster import Cluster
 from kubectl_etcd.core.intent import Intent
 from kubectl_etcd.core.members import Alarm, Health, Member, Rival
-from kubectl_etcd.core.nodes import ApiReference
+from kubectl_etcd.core.nodes import RESTART_BY_HAND, ApiReference
 from kubectl_etcd.core.quorum import Quorum
 from kubectl_etcd.core.verdicts import Objection
 from kubectl_etcd.core.words import command, listed, release_of
@@ -107,9 +107,13 @@ def about_unreadable(key: str, why: str) -> Objection:
 
 
 def without_api(cluster: Cluster) -> Objection:
+    cause = f"Kubernetes cannot be read, so Nodes are unknown: {cluster.api_error.rstrip('.')}."
+    olds = (old for intent in cluster.unfinished for old in intent.departures)
+    if stopped := [old.name for old in olds if cluster.etcd.member(old.member_id)]:
+        lead = f"An unfinished change may have stopped the API server on {listed(stopped, 'or')}."
+        return Objection(f"{cause}\n{lead} To start it again, as root there:", RESTART_BY_HAND)
     return Objection(
-        f"Kubernetes cannot be read, so Nodes are unknown: {cluster.api_error.rstrip('.')}.\n"
-        "Point a kubeconfig at an API server that works, and try it with:",
+        f"{cause}\nPoint a kubeconfig at an API server that works, and try it with:",
         "kubectl get --raw /readyz",
     )
 

@@ -37,7 +37,7 @@ def _about_hosts(case: Case) -> Iterator[str]:
                 f"{old.name} has the only super-admin.conf. To make another, run "
                 "`kubeadm init phase kubeconfig super-admin` on a node that stays."
             )
-        if any(old.address in rival.addresses for rival in case.cluster.etcd.rivals):
+        if old.was_rival or case.cluster.etcd.has_rival_at(old.address):
             yield f"{old.name} has writes that the majority lacks, so its data is set aside on it."
 
 

@@ -1,6 +1,6 @@
 """What the operator asked for, pinned to identities so that any later run can continue it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import StrEnum
@@ -19,6 +19,10 @@ class Departure:
     node_uid: str | None = None
     machine_id: str | None = None
     was_cordoned: bool = False
+    # It has answered as another etcd cluster, so its data is not deleted.
+    was_rival: bool = False
+    # Set as the operation ends, for a host that could not be reset.
+    is_unerased: bool = False
 
     def answers_to(self, target: str) -> bool:
         return (
@@ -97,6 +101,15 @@ class Intent:
         swaps = list(self.swaps)
         swaps[index] = replace(swaps[index], new=arrival)
         return replace(self, swaps=tuple(swaps))
+
+    def with_departures(self, change: Callable[[Departure], Departure]) -> "Intent":
+        swaps = (replace(swap, old=swap.old and change(swap.old)) for swap in self.swaps)
+        return replace(self, swaps=tuple(swaps))
+
+    def noting_rivals(self, etcd: Etcd) -> "Intent":
+        return self.with_departures(
+            lambda old: replace(old, was_rival=old.was_rival or etcd.has_rival_at(old.address))
+        )
 
 
 @dataclass(frozen=True)

@@ -28,7 +28,7 @@ class Seat:
     def address(self) -> str:
         if self.member:
             held = self.node.all_addresses if self.node else ()
-            return max(self.member.addresses, key=held.__contains__, default="")
+            return max(self.member.all_addresses, key=held.__contains__, default="")
         assert self.node is not None
         return self.node.address
 
@@ -65,7 +65,7 @@ def _holders(member: Member, nodes: Sequence[Node]) -> list[Node]:
     return [
         node
         for node in nodes
-        if set(member.addresses) & set(node.all_addresses)
+        if set(member.all_addresses) & set(node.all_addresses)
         and (node.is_control_plane or member.answers)
     ]
 
@@ -84,4 +84,6 @@ def _seat(member: Member, members: Sequence[Member], holders: dict[int, list[Nod
         return Seat(member, None, conflict=conflict)
     address = Seat(member, node).address
     source = "etcd pod" if address in node.etcd_addresses else "Node address"
+    if address not in member.addresses:
+        source = "client URL"
     return Seat(member, node, evidence=f"{source} {address}")

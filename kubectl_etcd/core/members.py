@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 
-from kubectl_etcd.core.addresses import host_of
+from kubectl_etcd.core.addresses import host_of, is_loopback
 
 
 class Health(StrEnum):
@@ -54,6 +54,12 @@ class Member:
         return tuple(host_of(url) for url in self.peer_urls)
 
     @property
+    def all_addresses(self) -> tuple[str, ...]:
+        """A stored peer URL can be stale or loopback. The client URL is published at each start."""
+        hosts = dict.fromkeys((*self.addresses, *map(host_of, self.client_urls)))
+        return tuple(host for host in hosts if not is_loopback(host)) or self.addresses
+
+    @property
     def is_healthy_voter(self) -> bool:
         return self.health is Health.HEALTHY and not self.is_learner
 
@@ -92,6 +98,9 @@ class Etcd:
 
     def member(self, member_id: int | None) -> Member | None:
         return next((member for member in self.members if member.id == member_id), None)
+
+    def has_rival_at(self, address: str) -> bool:
+        return any(address in rival.addresses for rival in self.rivals)
 
     @property
     def voters(self) -> tuple[Member, ...]:

@@ -15,6 +15,10 @@ KUBERNETES_DIR = "/etc/kubernetes"
 MANIFESTS_DIR = f"{KUBERNETES_DIR}/manifests"
 DEFAULT_PKI_DIR = f"{KUBERNETES_DIR}/pki"
 DEFAULT_DATA_DIR = "/var/lib/etcd"
+STATE_DIR = "/var/lib/kubectl-etcd"
+# Manifests of a control plane that is stopped. The kubelet would load them from its own folder.
+PARKED_DIR = f"{STATE_DIR}/parked"
+RESTART_BY_HAND = f"mv {PARKED_DIR}/*.yaml {MANIFESTS_DIR}/ && rmdir {PARKED_DIR}"
 
 # A flag may be given more than once.
 Flags = Mapping[str, tuple[str, ...]]
@@ -50,6 +54,8 @@ class Node:
     manager: str | None = None
     # What its API server said when asked just now. None if it was not asked, or would not tell.
     api_is_ready: bool | None = None
+    # Its machine answered that question, if only by refusing the connection.
+    is_up: bool = False
 
     @property
     def zone(self) -> str | None:

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from kubectl_etcd.core.hosts import NO_ACCESS
+from kubectl_etcd.core.hosts import NO_ACCESS, HostFailure
 from kubectl_etcd.core.intent import Departure, Intent, Stage, Swap
 from kubectl_etcd.core.mapping import Seat
 from kubectl_etcd.core.members import Member
@@ -54,6 +54,14 @@ class Plan:
 
     def having(self, *actions: Action) -> list[Step]:
         return [step for step in self.steps if step.action in actions]
+
+    def follows(self, earlier: "Plan") -> bool:
+        """Whether this is the earlier plan, or its rest. Handovers depend on elections."""
+
+        def course(steps: tuple[Step, ...]) -> list[tuple[Action, int]]:
+            return [step.key for step in steps if step.action is not Action.MOVE_LEADER]
+
+        return course(self.steps) in (course(earlier.steps), course(earlier.steps[1:]))
 
 
 Done = Collection[tuple[Action, int]]
@@ -163,15 +171,18 @@ class _Planner:
         facts = self.survey.departing_host(old)
         is_alive = bool(member and not member.is_dead)
         is_installed = bool(facts and (facts.leftovers or facts.runs_job))
+        # A machine that answers may be a reinstalled one, which only an examination shows.
+        is_unexamined = isinstance(self.survey.report(old.address), HostFailure)
+        is_running = bool(node and node.ready and (is_alive or (node.is_up and is_unexamined)))
         was_drained = old.member_id is not None and not member
-        is_rival = any(old.address in rival.addresses for rival in self.cluster.etcd.rivals)
+        is_rival = old.was_rival or self.cluster.etcd.has_rival_at(old.address)
         if any(_has_taken_over(s, old) for s in self.intent.swaps) and not member:
             is_installed = False  # what is on the host now belongs to the newcomer
 
         if is_rival and is_installed:
             # First of all: its API server answers through the same endpoint, with other data.
             self.add(Action.STOP, f"Stop {old.name}'s controllers and API server", index)
-        elif node and not was_drained and (is_installed or (is_alive and node.ready)):
+        elif node and not was_drained and (is_installed or is_running):
             self.add(Action.DRAIN, f"Drain {old.name}", index)
         if voter and voter is self.leader:
             self._hand_over(index, voter)
@@ -183,7 +194,7 @@ class _Planner:
             self.voters = [other for other in self.voters if other is not voter]
             self.add(Action.REMOVE_MEMBER, f"Remove member {member.hex_id}", index)
         by_hand = self.survey.report(old.address) == NO_ACCESS and not swap.in_place
-        if is_installed or (by_hand and node and node.ready and (is_alive or was_drained)):
+        if is_installed or (by_hand and is_running):
             self.add(Action.ERASE, f"Reset {old.name}", index)
         if node:
             self.add(Action.DELETE_NODE, f"Delete Node {node.name}", index)

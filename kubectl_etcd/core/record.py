@@ -74,6 +74,8 @@ def _encode_departure(old: Departure) -> dict[str, Any]:
         "nodeUID": old.node_uid,
         "machineID": old.machine_id,
         "wasCordoned": old.was_cordoned,
+        "wasRival": old.was_rival,
+        "unerased": old.is_unerased,
     }
 
 
@@ -87,6 +89,8 @@ def _decode_departure(data: dict[str, Any]) -> Departure:
         node_uid=data["nodeUID"],
         machine_id=data["machineID"],
         was_cordoned=data["wasCordoned"],
+        was_rival=data["wasRival"],
+        is_unerased=data["unerased"],
     )
 
 

@@ -53,7 +53,7 @@ class Survey:
             if is_here and node.uid != old.node_uid:
                 return f"it is Node {node.name} now"
         for member in self.cluster.etcd.members:
-            is_here = bool(set(member.addresses) & set(facts.addresses))
+            is_here = bool(set(member.all_addresses) & set(facts.addresses))
             if is_here and member.id != old.member_id:
                 return f"it has the address of member {member.hex_id}"
         return None

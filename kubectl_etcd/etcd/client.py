@@ -7,11 +7,8 @@ from kubectl_etcd.core.errors import Failure
 from kubectl_etcd.core.probes import Listing, Status
 
 # Whole messages, since etcd's status codes vary between versions.
-MEMBER_NOT_FOUND = "etcdserver: member not found"
-PEER_URL_EXISTS = "etcdserver: Peer URLs already exists"
 LEASE_NOT_FOUND = "etcdserver: requested lease not found"
 NOT_LEADER = "etcdserver: not leader"
-UNHEALTHY_CLUSTER = "etcdserver: unhealthy cluster"
 _UNDECIDED = ("etcdserver: request timed out", "etcdserver: server stopped")
 
 

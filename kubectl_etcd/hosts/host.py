@@ -40,11 +40,34 @@ class Host(ABC):
         except process.TimedOut:
             message = f"{self.name} did not answer within {seconds:g} s."
             raise Unreachable(Obstacle.SILENT, message) from None
+        return self.output(done)
+
+    def output(self, done: process.Finished) -> bytes:
+        """What a command made by `argv` printed. Raises unless it ran to a good end."""
         if done.code == SSH_FAILED:
-            raise Unreachable(Obstacle.SILENT, f"the connection to {self.name} was lost.")
+            raise self.lost()
         if done.code:
             raise Failure(f"on {self.name}: {done.complaint}")
         return done.stdout
+
+    def lost(self) -> Unreachable:
+        return Unreachable(Obstacle.SILENT, f"the connection to {self.name} was lost.")
+
+
+def copy(
+    source: Host, send: str, target: Host, take: str, seconds: float, **variables: str
+) -> None:
+    """Pipes one host's script into another's."""
+    commands = source.command(send, **variables), target.command(take, **variables)
+    sent, taken = process.pipe(*commands, seconds)
+    failures = []
+    for host, done in ((source, sent), (target, taken)):
+        try:
+            host.output(done)
+        except Failure as failure:
+            failures.append(str(failure))
+    if failures:
+        raise Failure(f"Copying from {source.name} to {target.name} failed: {'; '.join(failures)}")
 
 
 def with_variables(script: str, variables: dict[str, str]) -> str:
@@ -69,3 +92,6 @@ class ProvenHost(Host):
 
     def argv(self, script: str) -> list[str]:
         return self._host.argv(self._proof + script)
+
+    def output(self, done: process.Finished) -> bytes:
+        return self._host.output(done)

@@ -18,6 +18,7 @@ from kubectl_etcd.support.threads import hedged
 Json = dict[str, Any]
 SYSTEM = "/api/v1/namespaces/kube-system"
 PAGE = 500
+HEDGE_SECONDS = 0.4
 log = logging.getLogger(__name__)
 
 
@@ -49,7 +50,7 @@ class Api:
 
     def get(self, path: str, **query: str) -> Json:
         # A balancer may have a sick backend, so a read that hangs is started again beside itself.
-        return self._persist("GET", f"{path}?{urlencode(query)}", stagger=0.4)
+        return self._persist("GET", f"{path}?{urlencode(query)}", stagger=HEDGE_SECONDS)
 
     def find(self, path: str) -> Json | None:
         try:
@@ -60,12 +61,17 @@ class Api:
             return None
 
     def items(self, path: str, **query: str) -> list[Json]:
-        page = self.get(path, limit=str(PAGE), **query)
-        items: list[Json] = page["items"]
-        while token := page["metadata"].get("continue"):
-            page = self.get(path, limit=str(PAGE), **query, **{"continue": token})
+        # A long list is slow by itself, and copies of the request would only slow it further.
+        stagger = HEDGE_SECONDS if "labelSelector" in query else self.seconds / 3
+        items: list[Json] = []
+        query["limit"] = str(PAGE)
+        while True:
+            page = self._persist("GET", f"{path}?{urlencode(query)}", stagger=stagger)
             items += page["items"]
-        return items
+            if not (token := page["metadata"].get("continue")):
+                return items
+            query["continue"] = token
+            query.pop("resourceVersion", None)
 
     def create(self, path: str, body: Json) -> Json:
         return self._persist("POST", path, body)
@@ -81,12 +87,19 @@ class Api:
             if refusal.status not in (404, 409):
                 raise
 
-    def status_of(self, path: str, seconds: float, server: str | None = None) -> int | None:
-        """The HTTP status of one try, or None if there is no answer."""
+    def try_once(
+        self, path: str, seconds: float, server: str | None = None
+    ) -> tuple[int, bytes] | None:
+        """The HTTP status and the body, or None if there is no answer."""
         try:
-            return int(self._send("GET", (server or self.server) + path, seconds).status)
+            reply = self._send("GET", (server or self.server) + path, seconds)
         except Failure:
             return None
+        return reply.status, reply.data
+
+    def is_ready(self, seconds: float, server: str | None = None) -> bool:
+        reply = self.try_once("/readyz", seconds, server)
+        return bool(reply and reply[0] == 200)
 
     def _persist(
         self,
@@ -113,6 +126,7 @@ class Api:
     ) -> Any:
         headers: Mapping[str, str] = {
             "Accept": "application/json, */*",
+            "Accept-Encoding": "gzip",
             "Connection": "close",
             "User-Agent": "kubectl-etcd",
             **({"Content-Type": kind} if data else {}),

@@ -10,7 +10,8 @@ from kubectl_etcd.support import process
 
 
 def workloads_on(api: Api, node: str) -> tuple[Workload, ...]:
-    pods = api.items("/api/v1/pods", fieldSelector=f"spec.nodeName={node}")
+    # From the server's cache, which has an index by node. etcd would read every pod.
+    pods = api.items("/api/v1/pods", fieldSelector=f"spec.nodeName={node}", resourceVersion="0")
     return tuple(filter(None, map(parse_workload, pods)))
 
 

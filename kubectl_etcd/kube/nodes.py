@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from urllib.parse import quote
 
 from kubectl_etcd.core.addresses import API_PORT, canonical, split
@@ -106,16 +107,20 @@ def is_ready(document: Json) -> bool:
     return any(c["type"] == "Ready" and c["status"] == "True" for c in conditions)
 
 
-def api_is_ready(api: Api, node: Node, seconds: float) -> bool | None:
+def probed(api: Api, node: Node, seconds: float) -> Node:
     """Asks the node's own API server, through whichever one serves the caller."""
     if API_SERVER not in node.pods:
-        return False
+        return replace(node, api_is_ready=False)
     port = split(node.api_url, API_PORT)[1]
     path = f"{SYSTEM}/pods/https:{node.pods[API_SERVER].name}:{port}/proxy/readyz"
     # Twice, since the first try may have gone to a sick backend.
-    statuses = (api.status_of(path, seconds) for _ in range(2))
-    status = next(filter(None, statuses), None)
-    return None if status in (401, 403) else status == 200
+    replies = (api.try_once(path, seconds) for _ in range(2))
+    status, body = next(filter(None, replies), (0, b""))
+    return replace(
+        node,
+        api_is_ready=None if status in (401, 403) else status == 200,
+        is_up=status == 200 or b"[+]ping ok" in body or b"connection refused" in body,
+    )
 
 
 def set_cordon(api: Api, node: Node, *, cordoned: bool) -> None:

@@ -14,11 +14,12 @@ from kubectl_etcd.core.nodes import (
     DEFAULT_PKI_DIR,
     KUBERNETES_DIR,
     MANIFESTS_DIR,
+    PARKED_DIR,
     KubeadmConfig,
 )
 from kubectl_etcd.hosts.host import Host
 from kubectl_etcd.hosts.jobs import IS_RUNNING
-from kubectl_etcd.kubeadm.paths import ADDON_DIR, PARKED_DIR, PROCESSES, SNAPSHOT_DIR
+from kubectl_etcd.kubeadm.paths import ADDON_DIR, PROCESSES, SNAPSHOT_DIR
 from kubectl_etcd.support.certificates import pins
 
 MOST_FILES = 500

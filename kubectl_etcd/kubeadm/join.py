@@ -11,12 +11,11 @@ from kubectl_etcd.core.errors import Failure
 from kubectl_etcd.core.hosts import Addon, HostFacts
 from kubectl_etcd.core.inheritance import ADMIN_CONF, SUPER_ADMIN_CONF
 from kubectl_etcd.core.intent import Arrival
-from kubectl_etcd.core.nodes import DEFAULT_PKI_DIR, MANIFESTS_DIR, KubeadmConfig
+from kubectl_etcd.core.nodes import DEFAULT_PKI_DIR, MANIFESTS_DIR, STATE_DIR, KubeadmConfig
 from kubectl_etcd.core.words import release_of
 from kubectl_etcd.hosts import jobs
-from kubectl_etcd.hosts.host import Host
-from kubectl_etcd.kubeadm.paths import ADDON_DIR, CARRIED_LIST, STATE_DIR
-from kubectl_etcd.support import process
+from kubectl_etcd.hosts.host import Host, copy
+from kubectl_etcd.kubeadm.paths import ADDON_DIR, CARRIED_LIST
 
 # A data folder that is a file system of its own has lost+found, which kubeadm objects to.
 _KUBEADM = """
@@ -42,13 +41,8 @@ kubeadm init phase upload-certs --upload-certs --config "$file"
 def carry(donor: Host, heir: Host, files: Sequence[str], seconds: float) -> None:
     if not files:
         return
-    listed = "\n".join(files)
     send = 'printf "%s\\n" "$files" | sed "s,^/,./," | tar -chf - -C / -T -'
-    done = process.pipe(
-        donor.command(send, files=listed), heir.command(_RECEIVE, files=listed), seconds
-    )
-    if done.code:
-        raise Failure(f"Copying files from {donor.name} to {heir.name} failed: {done.complaint}")
+    copy(donor, send, heir, _RECEIVE, seconds, files="\n".join(files))
 
 
 def make_folders(host: Host, donor: Host, config: KubeadmConfig) -> None:

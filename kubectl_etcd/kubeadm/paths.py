@@ -1,9 +1,8 @@
 """Where the plugin keeps things on a host, and shell functions that its scripts share."""
 
-STATE_DIR = "/var/lib/kubectl-etcd"
+from kubectl_etcd.core.nodes import STATE_DIR
+
 SNAPSHOT_DIR = f"{STATE_DIR}/snapshots"
-# Manifests of a control plane that is stopped. The kubelet would load them from its own folder.
-PARKED_DIR = f"{STATE_DIR}/parked"
 # The host's own static pods, kept through a reset that a join follows.
 ADDON_DIR = f"{STATE_DIR}/addons"
 # The files that an unfinished join has copied here.

@@ -2,15 +2,21 @@
 
 import shlex
 
-from kubectl_etcd.core.nodes import KUBERNETES_DIR, MANIFESTS_DIR
+from kubectl_etcd.core.nodes import KUBERNETES_DIR, MANIFESTS_DIR, PARKED_DIR, STATE_DIR
 from kubectl_etcd.hosts import jobs
 from kubectl_etcd.hosts.host import Host
 from kubectl_etcd.kubeadm.examine import OWN_MANIFESTS
-from kubectl_etcd.kubeadm.paths import ADDON_DIR, CARRIED_LIST, PARKED_DIR, PROCESSES, STATE_DIR
+from kubectl_etcd.kubeadm.paths import ADDON_DIR, CARRIED_LIST, PROCESSES
 
 # kubeadm is never trusted with the member: it would erase the data even if the removal failed.
 # With no kubeconfig it also asks nothing of a cluster that no longer knows this node.
 _RESET = "kubeadm reset --force --skip-phases=remove-etcd-member --kubeconfig=/nonexistent"
+_REMOVE_CARRIED = f"""
+if [ -f {CARRIED_LIST} ]; then
+  while IFS= read -r file; do rm -f "$file"; done <{CARRIED_LIST}
+  rm {CARRIED_LIST}
+fi
+"""
 _ERASE = f"""{PROCESSES}
 if [ -n "$keep_addons" ]; then
   for file in {MANIFESTS_DIR}/*; do
@@ -26,10 +32,7 @@ if [ -n "$aside" ] && [ -d "$data_dir/member" ]; then
   umask 077; mkdir -p {STATE_DIR}; mv "$data_dir/member" "{STATE_DIR}/$aside"
 fi
 rm -rf "$data_dir/member" {PARKED_DIR}
-if [ -f {CARRIED_LIST} ]; then
-  while IFS= read -r file; do rm -f "$file"; done <{CARRIED_LIST}
-  rm {CARRIED_LIST}
-fi
+{_REMOVE_CARRIED}
 for file in {KUBERNETES_DIR}/kubelet.conf {MANIFESTS_DIR}/etcd.yaml "$pki/ca.key"; do
   [ ! -e "$file" ] || fail "kubeadm reset left $file behind"
 done
@@ -51,8 +54,9 @@ def start(
     )
 
 
-def return_addons(host: Host) -> None:
-    host.run(f"""
+def take_back_files(host: Host) -> None:
+    """Removes what a join copied here, and returns the static pods that it set aside."""
+    host.run(f"""{_REMOVE_CARRIED}
 for file in {ADDON_DIR}/*; do [ ! -f "$file" ] || mv "$file" {MANIFESTS_DIR}/; done
 rm -rf {ADDON_DIR}
 """)

@@ -1,9 +1,8 @@
 """The snapshot before a change. It holds every Secret, so it stays on control-plane hosts."""
 
-from kubectl_etcd.core.errors import Failure
-from kubectl_etcd.hosts.host import Host
-from kubectl_etcd.kubeadm.paths import PROCESSES, SNAPSHOT_DIR, STATE_DIR
-from kubectl_etcd.support import process
+from kubectl_etcd.core.nodes import STATE_DIR
+from kubectl_etcd.hosts.host import Host, copy
+from kubectl_etcd.kubeadm.paths import PROCESSES, SNAPSHOT_DIR
 
 KEPT = 2
 
@@ -44,16 +43,9 @@ def save(host: Host, name: str, url: str, pki_dir: str, data_dir: str, seconds: 
     return f"{SNAPSHOT_DIR}/{name}"
 
 
-def copy(source: Host, target: Host, name: str, seconds: float) -> None:
-    done = process.pipe(
-        source.command(f'cat "{SNAPSHOT_DIR}/$name"', name=name),
-        target.command(f"{_FUNCTIONS}\ncat >incoming; keep", name=name),
-        seconds,
-    )
-    if done.code:
-        raise Failure(
-            f"Copying {name} from {source.name} to {target.name} failed: {done.complaint}"
-        )
+def pass_on(source: Host, target: Host, name: str, seconds: float) -> None:
+    send, take = f'cat "{SNAPSHOT_DIR}/$name"', f"{_FUNCTIONS}\ncat >incoming; keep"
+    copy(source, send, target, take, seconds, name=name)
 
 
 def discard(host: Host) -> None:

@@ -1,8 +1,8 @@
 """Stopping and restarting a node's controllers and API server. Its etcd is never touched."""
 
-from kubectl_etcd.core.nodes import API_SERVER, CONTROLLERS, MANIFESTS_DIR
+from kubectl_etcd.core.nodes import API_SERVER, CONTROLLERS, MANIFESTS_DIR, PARKED_DIR
 from kubectl_etcd.hosts.host import Host
-from kubectl_etcd.kubeadm.paths import PARKED_DIR, PROCESSES
+from kubectl_etcd.kubeadm.paths import PROCESSES
 
 # A kubelet that has not reached the API since it started ignores a missing manifest, and it
 # would also restart whatever is killed. So the last resort stops the kubelet first.
@@ -38,7 +38,6 @@ STOP_BY_HAND = (
     f"mkdir -p {PARKED_DIR}\n"
     f"mv {MANIFESTS_DIR}/kube-{{controller-manager,scheduler,apiserver}}.yaml {PARKED_DIR}/"
 )
-RESTART_BY_HAND = f"mv {PARKED_DIR}/*.yaml {MANIFESTS_DIR}/ && rmdir {PARKED_DIR}"
 
 
 def stop_controllers(host: Host) -> None:

@@ -6,6 +6,7 @@ from kubectl_etcd.core.abort import judge_abort, left_behind, plan_abort
 from kubectl_etcd.core.errors import Failure, Unconfirmed
 from kubectl_etcd.core.hosts import HostFailure
 from kubectl_etcd.core.members import Member
+from kubectl_etcd.core.nodes import RESTART_BY_HAND
 from kubectl_etcd.core.plan import Action, Step
 from kubectl_etcd.core.survey import Survey
 from kubectl_etcd.core.verdicts import Refused, refusals
@@ -19,7 +20,9 @@ from kubectl_etcd.operations.reporter import Proposal, Reporter
 from kubectl_etcd.operations.run import Run
 from kubectl_etcd.operations.session import Session
 from kubectl_etcd.operations.steps.join import Join
+from kubectl_etcd.operations.steps.membership import TryAgain
 from kubectl_etcd.operations.surveyor import Surveyor
+from kubectl_etcd.support.process import TimedOut
 
 
 def abort(access: Access, conduct: Conduct, reporter: Reporter) -> str:
@@ -54,7 +57,8 @@ def _propose(run: Run, survey: Survey) -> Proposal:
 
 def _execute(run: Run, steps: tuple[Step, ...]) -> None:
     perform: dict[Action, Callable[[Step], object]] = {
-        Action.UNDO_JOIN: lambda step: Join(run, step.swap).undo(),
+        Action.JOIN: lambda step: _settle_join(run, step),
+        Action.UNDO_JOIN: lambda step: _settle_join(run, step),
         Action.RESTART: lambda step: _restart(run, step),
         Action.FORGET: lambda _: run.forget(),
     }
@@ -70,6 +74,24 @@ def _execute(run: Run, steps: tuple[Step, ...]) -> None:
         run.reporter.end(step)
 
 
+def _settle_join(run: Run, step: Step) -> None:
+    join = Join(run, step.swap)
+    if join.undo():
+        return
+    # A voter without its kubelet's certificate or its label would be half a node.
+    run.look()
+    member = run.intent.newcomer(join.arrival, run.cluster.etcd)
+    if member and member.is_healthy_voter:
+        try:
+            join.wait_for_earlier_job()
+            join.finish()
+            return
+        except (TimedOut, TryAgain) as error:
+            run.reporter.warn(f"{join.arrival.label} is not fully joined: {error}")
+    join.revoke_credentials()
+    run.reporter.warn(f"{join.arrival.label} stays a voter. `kubectl etcd remove` retires it.")
+
+
 def _restart(run: Run, step: Step) -> None:
     old, api = run.intent.swaps[step.swap].old, run.session.api
     assert old is not None
@@ -79,13 +101,13 @@ def _restart(run: Run, step: Step) -> None:
     if facts := run.survey.departing_host(old):
         static_pods.restart(run.surveyor.host(old.address, facts))
     elif not is_serving and not member.is_dead:
-        run.reporter.instruct(f"On {old.name}, as root:", static_pods.RESTART_BY_HAND)
+        run.reporter.instruct(f"On {old.name}, as root:", RESTART_BY_HAND)
     elif not is_serving:
         report = run.survey.report(old.address)
         why = report.message if isinstance(report, HostFailure) else "it is another machine."
         run.reporter.warn(
             f"{old.name} was not restarted: {why} If it comes back stopped, run there:\n"
-            f"  {static_pods.RESTART_BY_HAND}"
+            f"  {RESTART_BY_HAND}"
         )
     if node and node.cordoned and not old.was_cordoned:
         nodes.set_cordon(api, node, cordoned=False)

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from kubectl_etcd.core import pinning, targets
 from kubectl_etcd.core.errors import Failure, Interrupted, Unconfirmed
 from kubectl_etcd.core.intent import Intent, Request
-from kubectl_etcd.core.plan import Action, Step
+from kubectl_etcd.core.plan import Action, Plan, Step
 from kubectl_etcd.core.survey import Survey
 from kubectl_etcd.core.verdicts import Refused
 from kubectl_etcd.core.words import command, counted, listed
@@ -37,6 +37,7 @@ PERFORM: dict[Action, Callable[[Run, Step], None]] = {
 # The planner sees for itself whether the other steps have taken effect.
 UNOBSERVABLE = (Action.SNAPSHOT, Action.DRAIN, Action.STOP, Action.ERASE)
 MOST_TRIES = 8
+FIRST_SETTLE_SECONDS = 3
 
 
 def change(access: Access, conduct: Conduct, request: Request, reporter: Reporter) -> str:
@@ -64,7 +65,7 @@ def change(access: Access, conduct: Conduct, request: Request, reporter: Reporte
             session, surveyor, reporter, conduct, intent, Survey(cluster), is_recorded=is_recorded
         )
         run.look(cluster)
-        proposal = run.proposal()
+        run.agreed = proposal = run.proposal()
         if cluster.config:
             permissions.require(session.api, (step.action for step in proposal.plan.steps))
         if not seek_consent(session, reporter, conduct, proposal, _question(intent)):
@@ -88,9 +89,7 @@ def _question(intent: Intent) -> str:
 
 
 def _execute(run: Run, again: str) -> str:
-    run.surveyor.look_for_workers_again()
-    ahead = run.approved(settle=0).plan.steps
-    _check_nothing_happened_meanwhile(run)
+    ahead = _confirm_under_the_lock(run).steps
     finished: list[Step] = []
     try:
         tries: dict[tuple[Action, int], int] = {}
@@ -102,31 +101,37 @@ def _execute(run: Run, again: str) -> str:
             ):
                 finished.append(step)
                 ahead = ahead[1:]
-            ahead = run.approved().plan.steps
+            run.go_on_with(proposal := run.approved())
+            ahead = proposal.plan.steps
         return _conclude(run)
     except (Failure, Interrupted) as error:
         raise _stopped(run, error, finished, ahead, again) from error
 
 
-def _check_nothing_happened_meanwhile(run: Run) -> None:
+def _confirm_under_the_lock(run: Run) -> Plan:
     """The prompt is not under the lock, so another run may have come and gone during it."""
+    assert run.agreed is not None
+    members = {member.id for member in run.cluster.etcd.members}
+    run.surveyor.look_for_workers_again()
+    proposal = run.approved(settle=FIRST_SETTLE_SECONDS)
     stored = next((i for i in run.cluster.operations if i.id == run.intent.id), None)
-    strangers = {member.id for member in run.cluster.etcd.members} - {*run.intent.prior_members}
-    is_same = (
-        stored == run.intent
-        if run.is_recorded
-        else all(not member.name for member in run.cluster.etcd.members if member.id in strangers)
-    )
-    if not is_same:
+    if run.is_recorded:
+        is_same = stored == run.intent
+    else:
+        is_same = all(m.id in members or not m.name for m in run.cluster.etcd.members)
+    if not is_same or not proposal.plan.follows(run.agreed.plan):
         raise Refused.by("locked", "the cluster changed after the plan was made. Run this again.")
+    run.agreed = proposal
+    return proposal.plan
 
 
 def _perform(run: Run, step: Step, behind: int, ahead: int, *, is_last_try: bool) -> bool:
     if is_last_try:
         raise Failure(f"This step does not take effect: {step.text}.")
     run.reporter.begin(step, behind + 1, behind + ahead)
-    if not run.is_recorded and step.action is not Action.SNAPSHOT:
-        run.record(run.intent)
+    intent = run.intent.noting_rivals(run.cluster.etcd)
+    if intent != run.intent or not (run.is_recorded or step.action is Action.SNAPSHOT):
+        run.record(intent)
     try:
         PERFORM[step.action](run, step)
     except TryAgain as why:
@@ -162,7 +167,8 @@ def _stopped(
         if steps:
             lines += [f"{title}:", *(f"  {step.text}" for step in steps)]
     if run.is_recorded:
-        lines += ["To continue:", f"  {again}", "To drop the operation:", f"  {command('abort')}"]
+        drop = command("abort", *run.conduct.flags)
+        lines += ["To continue:", f"  {again}", "To drop the operation:", f"  {drop}"]
     else:
         lines += ["The cluster is as it was. To try again:", f"  {again}"]
     # A refusal's exit code promises that nothing was changed.

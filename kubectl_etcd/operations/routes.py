@@ -68,10 +68,11 @@ class Route(ABC):
             status = client.status()
             if status.is_learner:
                 return Answer(status, None)
-            try:
-                return Answer(status, read.result())
-            except (NoAnswer, Rejected):
-                return Answer(status, self.local_listing(url, seconds))
+            # One slow read must not make a member with a leader pass for dead.
+            for attempt in (read.result, client.members)[: 2 if status.leader else 1]:
+                with contextlib.suppress(NoAnswer, Rejected):
+                    return Answer(status, attempt())
+            return Answer(status, self.local_listing(url, seconds))
 
 
 class PodRoute(Route):

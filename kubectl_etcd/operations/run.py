@@ -44,6 +44,7 @@ class Run:
     survey: Survey
     lock: Lock | None = None
     is_recorded: bool = False
+    agreed: Proposal | None = None
     done: set[tuple[Action, int]] = field(default_factory=set)
 
     def __post_init__(self) -> None:
@@ -83,24 +84,39 @@ class Run:
         return Proposal(case.plan, judge(case, self.conduct.accepted), tuple(cautions(case)))
 
     def approved(self, settle: float = SETTLE_SECONDS) -> Proposal:
-        """Observes and judges again. Raises unless every guard passes, now or very soon."""
+        """Observes and judges again. Raises unless every guard passes, now or very soon.
+
+        A plan that strays from the agreed one is returned only once the cause has lasted.
+        """
         deadline = time.monotonic() + settle
         while True:
+            is_last_look = time.monotonic() >= deadline
             try:
                 self.look()
                 self.check_lock()
                 proposal = self.proposal()
-                if refused := refusals(proposal.verdicts):
+                if refusals(proposal.verdicts):
                     raise Refused(proposal.verdicts)
-                return proposal
-            except LockLost:
-                raise
+                if is_last_look or not self.agreed or proposal.plan.follows(self.agreed.plan):
+                    return proposal
+                cause = "the plan would change"
             except Failure as error:
-                if time.monotonic() > deadline:
+                if is_last_look or isinstance(error, LockLost):
                     raise
-                names = [v.guard for v in refused] if isinstance(error, Refused) else ["no answer"]
-                self.reporter.note(f"waiting for the cluster to settle ({', '.join(names)})")
-                time.sleep(1)
+                refused = refusals(error.verdicts) if isinstance(error, Refused) else ()
+                cause = ", ".join(verdict.guard for verdict in refused) or "no answer"
+            self.reporter.note(f"waiting for the cluster to settle ({cause})")
+            time.sleep(1)
+
+    def go_on_with(self, proposal: Proposal) -> None:
+        """Says how it differs from what the operator has seen."""
+        if self.agreed and not proposal.plan.follows(self.agreed.plan):
+            rest = "".join(f"\n  {step.text}" for step in proposal.plan.steps) or " nothing."
+            self.reporter.warn(f"the cluster has changed, and so has the plan. What is left:{rest}")
+            for caution in proposal.cautions:
+                if caution not in self.agreed.cautions:
+                    self.reporter.warn(caution)
+        self.agreed = proposal
 
     def check_lock(self) -> None:
         assert self.lock is not None
@@ -133,23 +149,27 @@ class Run:
             time.sleep(pause)
         raise TimedOut(f"Waited {seconds:g} s in vain for {what}.{cause}")
 
+    def persist(self, attempt: Callable[[], T]) -> T:
+        """For a command on a host that is safe to repeat, through a connection that may drop."""
+        deadline = None
+        while True:
+            try:
+                return attempt()
+            except Unreachable as error:
+                deadline = deadline or time.monotonic() + RECONNECT_SECONDS
+                if time.monotonic() > deadline:
+                    raise
+                self.reporter.note(f"trying again: {error}")
+                time.sleep(1)
+                self.check_lock()
+
     def follow(
         self, host: Host, what: str, watch: Callable[[jobs.JobState], None] | None = None
     ) -> jobs.JobState:
         """Until the host's job ends. It goes on by itself while the connection is down."""
-        last_seen = time.monotonic()
 
         def ended() -> jobs.JobState | None:
-            nonlocal last_seen
-            try:
-                state = jobs.poll(host)
-            except Unreachable:
-                if time.monotonic() > last_seen + RECONNECT_SECONDS:
-                    raise
-                self.reporter.note(f"reconnecting to {host.name}")
-                time.sleep(1)
-                return None
-            last_seen = time.monotonic()
+            state = self.persist(lambda: jobs.poll(host))
             if state.is_running and watch:
                 watch(state)
             return None if state.is_running else state

@@ -3,7 +3,7 @@
 import contextlib
 import logging
 from concurrent.futures import Future, wait
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import partial
 from types import TracebackType
@@ -200,12 +200,13 @@ class Session:
     def _ask_api_servers(self, known: list[Node]) -> list[Node]:
         if not self._for_change:
             return known
-        return each(lambda n: replace(n, api_is_ready=nodes.api_is_ready(self.api, n, 1)), known)
+        return each(lambda node: nodes.probed(self.api, node, 1), known)
 
     def _complete(self, kube: _Kubernetes, etcd: Etcd, known: list[Node]) -> list[Node]:
         """Adds the Nodes that have the name of a member which no known Node accounts for."""
         addresses = {address for node in known for address in node.all_addresses}
-        names = {m.name.lower() for m in etcd.members if m.name and not addresses & {*m.addresses}}
+        unplaced = (m for m in etcd.members if addresses.isdisjoint(m.all_addresses))
+        names = {member.name.lower() for member in unplaced if member.name}
         names -= {node.name for node in known}
         return known + (nodes.named(self.api, names) if kube.config and names else [])
 

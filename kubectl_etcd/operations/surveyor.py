@@ -17,12 +17,15 @@ from kubectl_etcd.kubeadm.examine import examine
 from kubectl_etcd.operations.session import Session
 from kubectl_etcd.support.threads import spawn
 
+CHANCES = 2
+
 
 class Surveyor:
     def __init__(self, session: Session) -> None:
         self._session = session
         self._hosts: dict[str, Host] = {}
-        # Waiting for a dead host once is enough.
+        # Waiting for a dead host once is enough. One that has answered gets more chances.
+        self._chances: dict[str, int] = {}
         self._silent: dict[str, HostFailure] = {}
         self._workers: tuple[Node, ...] | None = None
         self._versions: dict[str, str | None] = {}
@@ -81,8 +84,12 @@ class Surveyor:
         }
         reports = {address: future.result() for address, future in hosts.items()}
         for address, report in reports.items():
-            if isinstance(report, HostFailure) and report.obstacle is Obstacle.SILENT:
-                self._silent[address] = report
+            if isinstance(report, HostFacts):
+                self._chances[address] = CHANCES
+            elif report.obstacle is Obstacle.SILENT:
+                self._chances[address] = self._chances.get(address, 0) - 1
+                if self._chances[address] < 0:
+                    self._silent[address] = report
         examined = {host: future.result() for host, future in guests.items()}
         return replace(survey, hosts=reports | self._silent, newcomers=examined)
 

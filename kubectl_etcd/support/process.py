@@ -1,8 +1,10 @@
 """Child processes."""
 
-import subprocess
-from collections.abc import Sequence
+import contextlib
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from subprocess import DEVNULL, PIPE, Popen, TimeoutExpired
+from typing import IO
 
 from kubectl_etcd.core.errors import Failure
 
@@ -31,29 +33,39 @@ def last_lines(text: str, count: int) -> str:
 
 
 def run(argv: Sequence[str], seconds: float, stdin: bytes = b"") -> Finished:
+    with _started(argv, PIPE) as child:
+        return _finish(child, seconds, stdin)
+
+
+def pipe(source: Sequence[str], sink: Sequence[str], seconds: float) -> tuple[Finished, Finished]:
+    """`source | sink`. The data touches no file on the way."""
+    with _started(source, DEVNULL) as reader, _started(sink, reader.stdout) as writer:
+        assert reader.stdout is not None
+        reader.stdout.close()  # or the source would not notice a sink that has failed
+        reader.stdout = None
+        written = _finish(writer, seconds)
+        return _finish(reader, seconds), written
+
+
+@contextlib.contextmanager
+def _started(argv: Sequence[str], stdin: int | IO[bytes] | None) -> Iterator[Popen[bytes]]:
     try:
-        done = subprocess.run(argv, input=stdin, capture_output=True, timeout=seconds, check=False)
-    except subprocess.TimeoutExpired:
-        raise TimedOut(f"{argv[0]} did not finish within {seconds:g} s") from None
+        child = Popen(argv, stdin=stdin, stdout=PIPE, stderr=PIPE)
     except OSError as error:
         raise Failure(f"cannot run {argv[0]}: {error.strerror}") from None
-    return Finished(done.returncode, done.stdout, done.stderr.decode(errors="replace"))
+    try:
+        yield child
+    finally:
+        # sudo passes SIGTERM on, and may be beyond this user's signals altogether.
+        for end in (child.terminate, child.kill):
+            with contextlib.suppress(PermissionError, TimeoutExpired):
+                end()
+                child.wait(1)
 
 
-def pipe(source: Sequence[str], sink: Sequence[str], seconds: float) -> Finished:
-    """`source | sink`, with the first failure. The data touches no file on the way."""
-    with subprocess.Popen(
-        source, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.PIPE
-    ) as reader:
-        try:
-            written = subprocess.run(
-                sink, stdin=reader.stdout, capture_output=True, timeout=seconds, check=False
-            )
-            if written.returncode:
-                return Finished(written.returncode, b"", written.stderr.decode(errors="replace"))
-            _, complaint = reader.communicate(timeout=seconds)
-            return Finished(reader.returncode, b"", complaint.decode(errors="replace"))
-        except subprocess.TimeoutExpired:
-            raise TimedOut(f"the copy did not finish within {seconds:g} s") from None
-        finally:
-            reader.kill()
+def _finish(child: Popen[bytes], seconds: float, stdin: bytes | None = None) -> Finished:
+    try:
+        stdout, stderr = child.communicate(stdin, seconds)
+    except TimeoutExpired as error:
+        raise TimedOut(f"{error.cmd[0]} did not finish within {seconds:g} s") from None
+    return Finished(child.returncode, stdout or b"", stderr.decode(errors="replace"))

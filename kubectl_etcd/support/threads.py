@@ -39,7 +39,7 @@ def hedged(
     while (now := time.monotonic()) < deadline:
         running.add(spawn(attempt))
         next_start = min(deadline, now + stagger)
-        stagger = min(stagger * 1.5, 2)
+        stagger = max(stagger, min(stagger * 1.5, 2))
         while (left := next_start - time.monotonic()) > 0:
             if not running:
                 time.sleep(left)

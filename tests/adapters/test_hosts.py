@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from kubectl_etcd.cli.terminal import printable
 from kubectl_etcd.core.errors import BadInput, Failure
 from kubectl_etcd.hosts.connector import check_destination
-from kubectl_etcd.hosts.host import Host, ProvenHost, Unreachable
+from kubectl_etcd.hosts.host import Host, ProvenHost, Unreachable, copy
 from kubectl_etcd.support.threads import hedged
 
 
@@ -59,3 +59,15 @@ def test_control_characters_are_shown_and_not_obeyed():
 def test_a_call_that_hangs_is_overtaken_by_a_second_try():
     tries = iter([lambda: time.sleep(600), lambda: 1 // 0, lambda: "answer"])
     assert hedged(lambda: next(tries)(), ZeroDivisionError, 60, stagger=0.05) == "answer"
+
+
+def test_a_copy_names_the_side_that_failed_and_never_hangs(tmp_path):
+    file = tmp_path / "copy"
+    copy(Shell(), "echo data", Shell(), 'cat >"$file"', 30, file=str(file))
+    assert file.read_text() == "data\n"
+    with pytest.raises(Failure, match="unreadable"):
+        copy(Shell(), "fail unreadable", Shell(), "cat", 30)
+    with pytest.raises(Failure, match="disk full"):
+        copy(Shell(), "yes", Shell(), 'fail "disk full"', 30)
+    with pytest.raises(Failure, match="did not finish"):
+        copy(Shell(), "trap '' TERM; exec sleep 600", Shell(), "cat", 0.1)

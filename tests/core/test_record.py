@@ -15,7 +15,8 @@ FORMAT_1 = Path(__file__).with_name("records").joinpath("format-1.json").read_te
 
 def test_format_1_opens_whole():
     intent = record.decode(FORMAT_1)
-    old = Departure("cp1", "10.0.0.1", "/var/lib/etcd", 2**64 - 2, "etcd1", "uid-1", "m1", True)
+    identity = ("cp1", "10.0.0.1", "/var/lib/etcd", 2**64 - 2, "etcd1", "uid-1", "m1")
+    old = Departure(*identity, was_cordoned=True, was_rival=True)
     new = Arrival("ops@cp4", "cp4", "10.0.0.4", "m4", "a", Stage.STARTED)
     assert intent.swaps == (Swap(old, new),)
     assert (intent.id, intent.cluster_id, intent.prior_members) == ("abc123", 0xC1, (2**64 - 2, 2))

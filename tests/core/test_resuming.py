@@ -6,6 +6,7 @@ from datetime import timedelta
 import pytest
 
 from kubectl_etcd.core import pinning
+from kubectl_etcd.core.abort import reason_to_spare
 from kubectl_etcd.core.guards import judge
 from kubectl_etcd.core.guards.case import Case
 from kubectl_etcd.core.intent import Stage
@@ -142,3 +143,43 @@ def test_a_node_that_came_back_under_a_removed_name_is_a_new_target():
     assert (
         pinning.recorded(replace(cluster, operations=record), world.request("remove cp3")) is None
     )
+
+
+def test_a_plan_that_strays_is_told_from_one_that_goes_on():
+    def plan(cp3, done=(), leader="cp1"):
+        survey = world.survey({"nodes": {"cp1": {}, "cp2": {}, "cp3": cp3}, "leader": leader})
+        return make_plan(survey, Model({}, "replace cp3 --with cp9").intent, done)
+
+    agreed = plan({})
+    assert plan({}, done=[agreed.steps[0].key]).follows(agreed)
+    assert plan({}, leader="cp3").follows(agreed)
+    assert not plan({"health": "unhealthy"}).follows(agreed)
+    assert not plan({"host": "silent"}).follows(agreed)
+
+
+def test_a_rival_that_falls_silent_is_still_one():
+    nodes = {"cp1": {}, "cp2": {}, "cp3": DEAD | {"host": {}}}
+    rival = world.survey({"nodes": nodes, "rivals": ["cp3"]})
+    intent = world.intent_for(rival, "remove cp3").noting_rivals(rival.cluster.etcd)
+    silent = world.survey({"nodes": nodes}).cluster.etcd
+    assert intent.noting_rivals(silent).departures[0].was_rival
+
+
+@pytest.mark.parametrize(
+    ("now", "cause"),
+    [
+        ({"host": {"installed": True, "foreign": True}}, "another cluster's CA"),
+        ({"host": {"runs_etcd": True}}, "runs an etcd"),
+        ({"worker": True, "host": {"installed": True}}, "Ready Node cp9"),
+        ({"learner": True, "label": False, "pods": False, "host": {"installed": True}}, None),
+        ({"host": {"installed": True}}, None),
+    ],
+)
+def test_undoing_a_join_spares_a_host_that_has_another_use(now, cause):
+    model = Model({}, "add cp9")
+    model.spares["cp9"] = now
+    if {"worker", "learner"} & set(now):
+        model.nodes["cp9"] = now
+    survey, (new,) = model.survey(), model.intent.arrivals
+    reason = reason_to_spare(survey, model.intent, new, survey.newcomers["cp9"])
+    assert cause in reason if cause else reason is None

@@ -54,6 +54,10 @@ def address_of(name, spec):
     return canonical(spec.get("address", f"10.0.0.{number(name)}"))
 
 
+def is_off(spec):
+    return spec.get("health") in ("unreachable", "unstarted")
+
+
 def member(name, spec):
     health = Health(spec.get("health", "healthy"))
     peer = spec.get("peer", address_of(name, spec))
@@ -62,7 +66,7 @@ def member(name, spec):
         id=spec.get("id", 0xA0 + number(name)),
         name=spec.get("member_name", name) if started else "",
         peer_urls=(url(peer, 2380),),
-        client_urls=(url(peer, 2379),) if started else (),
+        client_urls=(url(spec.get("client", peer), 2379),) if started else (),
         is_learner=spec.get("learner", False),
         health=health,
         trouble=spec.get("trouble", TROUBLE[health]),
@@ -89,13 +93,13 @@ def node(name, spec):
         labels=labels | ({ZONE_LABEL: spec["zone"]} if "zone" in spec else {}),
         pods=pods if spec.get("pods", not spec.get("worker")) else {},
         manager=spec.get("manager"),
+        is_up=spec.get("host") != "silent" and ("host" in spec or not is_off(spec)),
     )
 
 
 def host(name, spec, *, installed):
     """`host` is "silent", "denied", or what differs on a machine that answers."""
-    is_off = spec.get("health") in ("unreachable", "unstarted")
-    about = spec.get("host", "silent" if is_off else {})
+    about = spec.get("host", "silent" if is_off(spec) else {})
     if isinstance(about, str):
         return FAILURES[about]
     address = address_of(name, spec | about)

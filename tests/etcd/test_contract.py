@@ -28,7 +28,7 @@ def when_settled(change):
         try:
             return [change()]
         except Rejected as refusal:
-            if str(refusal) != said.UNHEALTHY_CLUSTER:
+            if str(refusal) != "etcdserver: unhealthy cluster":
                 raise
 
     return wait_for("etcd to settle", attempt)[0]
@@ -60,7 +60,7 @@ def test_a_learner_from_its_addition_to_its_removal(etcd, connect):
     learner = when_settled(lambda: voter.add_learner(peer_url))
     (listed,) = (member for member in voter.members().members if member.id == learner)
     assert (listed.name, listed.client_urls, listed.is_learner) == ("", (), True)
-    with pytest.raises(Rejected, match=said.PEER_URL_EXISTS):
+    with pytest.raises(Rejected, match=r"already exist"):
         voter.add_learner(peer_url)
 
     etcd.start(3, range(4), "--initial-cluster-state=existing")
@@ -73,7 +73,7 @@ def test_a_learner_from_its_addition_to_its_removal(etcd, connect):
 
     voter.remove_member(learner)
     assert len(voter.members().members) == 3
-    with pytest.raises(Rejected, match=said.MEMBER_NOT_FOUND):
+    with pytest.raises(Rejected, match="member not found"):
         voter.remove_member(learner)
 
 

@@ -96,7 +96,8 @@ def _confusion_with_departures(case: Case, swap: Swap, new: Arrival, facts: Host
 
 def _is_ours(case: Case, new: Arrival, node: Node) -> bool:
     is_same = (node.name, node.machine_id) == (new.name, new.machine_id)
-    return is_same and new.stage is not Stage.PLANNED
+    is_joining = node.is_control_plane or case.intent.newcomer(new, case.cluster.etcd)
+    return is_same and new.stage is not Stage.PLANNED and bool(is_joining or not node.ready)
 
 
 def _gives_way(case: Case, swap: Swap, holder: Member | Node) -> bool:
@@ -114,7 +115,7 @@ def _holders(case: Case, swap: Swap, new: Arrival, addresses: set[str]) -> list[
     members = [
         member
         for member in cluster.etcd.members
-        if member != own and (addresses & set(member.addresses) or member.name == new.name)
+        if member != own and (addresses & set(member.all_addresses) or member.name == new.name)
     ]
     nodes = [
         node

@@ -3,6 +3,7 @@
 import time
 from dataclasses import replace
 
+from kubectl_etcd.core.abort import reason_to_spare
 from kubectl_etcd.core.addresses import API_PORT, split
 from kubectl_etcd.core.errors import Failure
 from kubectl_etcd.core.guards.joining import report_on
@@ -69,17 +70,22 @@ class Join:
         )
         return split(next(urls, ""), API_PORT)[1]
 
+    def wait_for_earlier_job(self) -> bool:
+        if not (reached := self.host()) or not reached[1].runs_job:
+            return False
+        self.run.reporter.note(f"waiting for an earlier join or reset on {self.arrival.label}")
+        self.run.follow(reached[0], "an earlier join or reset", self._show_progress)
+        return True
+
     def perform(self) -> None:
-        if (reached := self.host()) and reached[1].runs_job:
-            self.run.reporter.note(f"waiting for an earlier join or reset on {self.arrival.label}")
-            self.run.follow(reached[0], "an earlier join or reset", self._show_progress)
+        if self.wait_for_earlier_job():
             raise TryAgain("an earlier job on the host has ended.")
         member = self.member()
         if not self.arrival.host:
             self._wait_for_the_operator(member)
         elif not member or member.is_learner:
             self._join_host()
-        self._finish()
+        self.finish()
 
     def _token(self) -> str:
         run = self.run
@@ -100,7 +106,7 @@ class Join:
             self._record(replace(self.arrival, stage=Stage.STARTED))
         if facts.leftovers:
             run.reporter.note(f"erasing what an earlier installation left on {self.arrival.label}")
-            self._erase(host, facts, keep_unstarted=True)
+            self._erase(host, facts)
             raise TryAgain("the host was erased.")
         document = self._prepare(host, facts)
         self._kubeadm(host, document, only_preflight=True)
@@ -145,12 +151,8 @@ class Join:
         if complaint := not only_preflight and kubeadm.etcd_complaint(host):
             cause += f"\n  etcd there says: {complaint}"
         failure = f"kubeadm join failed on {self.arrival.label}:\n{cause}"
-        member = self.member()
-        if member and not member.is_learner:
+        if not self.undo():
             raise Failure(f"{failure}\nIts member is a voter already, and stays one.")
-        run.surveyor.look_for_workers_again()
-        run.look()
-        self.undo()
         if self._is_first_change():
             run.forget()
         raise Failure(f"{failure}\nThe join was undone, on the host and in etcd.")
@@ -196,7 +198,7 @@ class Join:
             "On the new node, as root. It opens the cluster's keys, so keep it secret:", command
         )
 
-    def _finish(self) -> None:
+    def finish(self) -> None:
         run = self.run
         if reached := self.host():
             donor = self._donor()
@@ -241,31 +243,40 @@ class Join:
     def undo(self) -> bool:
         """Takes back a join that has not made a voter. False if it has."""
         run = self.run
+        if (member := self.member()) and not member.is_learner:
+            return False
         if reached := self.host():
             jobs.stop(reached[0])  # first, or kubeadm could promote the learner under our hands
-        self.revoke_credentials()
-        member = self.member()
-        if member and not member.is_learner:
+        run.surveyor.look_for_workers_again()
+        run.look()
+        if (member := self.member()) and not member.is_learner:
             return False
-        if reached:
-            self._erase(reached[0], replace(reached[1], runs_job=False), keep_unstarted=False)
-            reset.return_addons(reached[0])
-        else:
-            if member:
-                membership.remove(run, member)
-            if member or self.arrival.host:
-                where = self.arrival.host or (member and member.addresses[0])
-                run.reporter.warn(
-                    f"{where} was not reset. Run `kubeadm reset` there before it is used again."
-                )
+        self.revoke_credentials()
+        reached = self.host()
+        spared = reached and reason_to_spare(run.survey, run.intent, self.arrival, reached[1])
+        if member:
+            membership.remove(run, member)
+        if reached and not spared:
+            self._clean(*reached)
+        elif spared:
+            run.reporter.warn(f"{self.arrival.label} is left alone, since {spared}.")
+        elif where := self.arrival.host or (member and member.addresses[0]):
+            run.reporter.warn(
+                f"{where} was not reset. Run `kubeadm reset` there before it is used again."
+            )
         self._record(replace(self.arrival, stage=Stage.PLANNED))
         return True
 
-    def _erase(self, host: Host, facts: HostFacts, *, keep_unstarted: bool) -> None:
+    def _clean(self, host: Host, facts: HostFacts) -> None:
+        if facts.leftovers:
+            self._erase(host, facts)
+        reset.take_back_files(host)
+
+    def _erase(self, host: Host, facts: HostFacts) -> None:
         run, new = self.run, self.arrival
         member = self.member()
         # A member that has run cannot start again from an empty folder.
-        if member and member.is_learner and (member.name or not keep_unstarted):
+        if member and member.is_learner and member.name:
             membership.remove(run, member)
         wipe(run, host, facts, run.config.data_dir, keep_addons=True)
         for node in nodes.named(run.session.api, [new.name]):

@@ -8,7 +8,7 @@ from kubectl_etcd.core.words import counted
 from kubectl_etcd.etcd.client import EtcdClient, EtcdError
 from kubectl_etcd.kubeadm.pause import paused
 from kubectl_etcd.operations.run import Run
-from kubectl_etcd.operations.steps.membership import TryAgain
+from kubectl_etcd.operations.steps.membership import TryAgain, confirm_as_judged
 
 
 def move_leader(run: Run, step: Step) -> None:
@@ -16,6 +16,7 @@ def move_leader(run: Run, step: Step) -> None:
     assert heir is not None
     if leader is None or leader not in survivors.routes:
         raise TryAgain("etcd's leader does not answer.")
+    confirm_as_judged(run)
     run.check_lock()
     try:
         if client := _client_without_api(run, leader):

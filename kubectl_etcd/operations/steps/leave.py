@@ -1,16 +1,17 @@
 """Taking a node out, so that clients do not feel it."""
 
+import contextlib
+
 from kubectl_etcd.core.addresses import API_PORT, split
 from kubectl_etcd.core.errors import Failure
 from kubectl_etcd.core.hosts import HostFacts
 from kubectl_etcd.core.intent import Departure
-from kubectl_etcd.core.nodes import CALLERS_KUBECONFIG, Node
+from kubectl_etcd.core.nodes import CALLERS_KUBECONFIG, STATE_DIR, Node
 from kubectl_etcd.core.plan import Step
 from kubectl_etcd.hosts.host import Host
 from kubectl_etcd.kube import drain as kubectl
 from kubectl_etcd.kube import leases, nodes
 from kubectl_etcd.kubeadm import reset, static_pods
-from kubectl_etcd.kubeadm.paths import STATE_DIR
 from kubectl_etcd.operations.run import Run
 from kubectl_etcd.operations.steps import snapshot
 from kubectl_etcd.operations.steps.membership import current_members
@@ -39,7 +40,7 @@ def drain(run: Run, step: Step) -> None:
     def drained() -> bool:
         node, member = run.cluster.node(old.node_uid), run.cluster.etcd.member(old.member_id)
         is_alive = bool(member and not member.is_dead)
-        if not node or not (is_alive or run.survey.departing_host(old)):
+        if not node or not (is_alive or node.is_up or run.survey.departing_host(old)):
             return True
         waiting = kubectl.drain(
             run.session.api,
@@ -67,23 +68,35 @@ def stop(run: Run, step: Step) -> None:
         run.wait(f"{old.name}'s API server to stop", lambda: _has_stopped(run, old), pause=1)
         return
     host = run.surveyor.host(old.address, facts)
-    static_pods.stop_controllers(host)
-    leases.release(api, facts.hostname)
-    static_pods.stop_api_server(host, split(node.api_url)[1] if node else API_PORT)
     try:
-        run.wait("the API", lambda: api.status_of("/readyz", 2) == 200, seconds=API_RETURN_SECONDS)
+        run.persist(lambda: static_pods.stop_controllers(host))
+        leases.release(api, facts.hostname)
+        port = split(node.api_url)[1] if node else API_PORT
+        run.persist(lambda: static_pods.stop_api_server(host, port))
+        _wait_for_the_api(run, old)
+    except BaseException:
+        # Nothing has shown that the cluster can do without this API server.
+        if not old.was_rival:
+            with contextlib.suppress(Failure):
+                static_pods.restart(host)
+        raise
+
+
+def _wait_for_the_api(run: Run, old: Departure) -> None:
+    api = run.session.api
+    try:
+        run.wait("the API", lambda: api.is_ready(2), seconds=API_RETURN_SECONDS)
     except TimedOut:
-        static_pods.restart(host)
         raise Failure(
-            f"Without {old.name}, nothing serves at {api.server}, so its API server was started "
+            f"Without {old.name}, nothing serves at {api.server}, so its API server is started "
             "again. Add a node that stays to the load balancer."
         ) from None
 
 
 def _has_stopped(run: Run, old: Departure) -> bool:
     node = _node(run, old)
-    is_stopped = nodes.api_is_ready(run.session.api, node, 2) is False
-    return is_stopped and run.session.api.status_of("/readyz", 2) == 200
+    is_stopped = nodes.probed(run.session.api, node, 2).api_is_ready is False
+    return is_stopped and run.session.api.is_ready(2)
 
 
 def _leave_its_address(run: Run, old: Departure, facts: HostFacts | None) -> None:
@@ -96,7 +109,7 @@ def _leave_its_address(run: Run, old: Departure, facts: HostFacts | None) -> Non
         return
     others = (s.node for s in run.cluster.seats if s.serves_api and s.address != old.address)
     for other in filter(None, others):
-        if api.status_of("/readyz", 3, other.api_url) == 200:
+        if api.is_ready(3, other.api_url):
             api.server = other.api_url
             run.reporter.note(f"going on through {api.server}; point your kubeconfig there too")
             return
@@ -118,32 +131,22 @@ def erase(run: Run, step: Step) -> None:
         return
     host = run.surveyor.host(old.address, facts)
     snapshot.pass_on(run, host, old.address, facts)
-    is_rival = any(old.address in rival.addresses for rival in run.cluster.etcd.rivals)
-    aside = f"etcd-{run.cluster.now:%Y%m%dT%H%M%SZ}" if is_rival else ""
-    wipe(
-        run,
-        host,
-        facts,
-        old.data_dir,
-        keep_addons=run.intent.swaps[step.swap].in_place,
-        aside=aside,
-    )
-    if aside:
-        run.reporter.note(f"its etcd data is kept in {old.name}:{STATE_DIR}/{aside}")
+    wipe(run, host, facts, old.data_dir, keep_addons=run.intent.swaps[step.swap].in_place)
 
 
 def _is_silent(run: Run, old: Departure) -> bool:
     return not any(node.ready for node in nodes.named(run.session.api, [old.name]))
 
 
-def wipe(
-    run: Run, host: Host, facts: HostFacts, data_dir: str, *, keep_addons: bool, aside: str = ""
-) -> None:
+def wipe(run: Run, host: Host, facts: HostFacts, data_dir: str, *, keep_addons: bool) -> None:
     """The only place where a host is erased."""
     if facts.runs_job:
         run.reporter.note(f"waiting for an earlier join or reset on {facts.hostname}")
         run.follow(host, "an earlier join or reset")
     _confirm_no_member_at(run, facts.addresses)
+    rivals = {old.address for old in run.intent.departures if old.was_rival}
+    is_rival = any(at in rivals or run.cluster.etcd.has_rival_at(at) for at in facts.addresses)
+    aside = f"etcd-{run.cluster.now:%Y%m%dT%H%M%SZ}" if is_rival else ""
     run.check_lock()
     reset.start(
         host, run.config.pki_dir, data_dir, facts.cri_socket, keep_addons=keep_addons, aside=aside
@@ -151,14 +154,16 @@ def wipe(
     state = run.follow(host, "the reset")
     if state.code != 0:
         raise Failure(f"The reset of {facts.hostname} failed:\n{last_lines(state.log, 3)}")
+    if aside:
+        run.reporter.note(f"any etcd data that it had is kept in {STATE_DIR}/{aside}")
 
 
 def _confirm_no_member_at(run: Run, addresses: tuple[str, ...]) -> None:
     for member in current_members(run):
         # A learner that never started has no data there.
-        if set(member.addresses) & set(addresses) and (member.name or not member.is_learner):
+        if set(member.all_addresses) & set(addresses) and (member.name or not member.is_learner):
             raise Failure(
-                f"Member {member.hex_id} is at {member.addresses[0]}, so that host is not erased."
+                f"Member {member.hex_id} is at {member.all_addresses[0]}, so nothing is erased."
             )
 
 

@@ -10,6 +10,7 @@ from kubectl_etcd.core.members import Member
 from kubectl_etcd.core.plan import Step
 from kubectl_etcd.etcd.client import EtcdClient, EtcdError, Rejected
 from kubectl_etcd.operations.run import Run
+from kubectl_etcd.support.threads import each
 
 CONFIRM_SECONDS = 30
 
@@ -70,8 +71,21 @@ def remove_member(run: Run, step: Step) -> None:
     old = run.intent.swaps[step.swap].old
     member = run.cluster.etcd.member(old.member_id if old else None)
     assert member is not None
-    # The guards judged this very membership. Anyone with etcdctl may have changed it since.
-    judged = {(other.id, other.is_learner) for other in run.cluster.etcd.members}
-    if {(other.id, other.is_learner) for other in current_members(run)} != judged:
-        raise TryAgain("etcd's membership has changed.")
+    confirm_as_judged(run, but=member)
     remove(run, member)
+
+
+def confirm_as_judged(run: Run, but: Member | None = None) -> None:
+    """Seconds have passed since the guards' look: a voter may have died, or etcdctl been used."""
+    etcd, survivors = run.cluster.etcd, run.session.survivors
+    judged = {(member.id, member.is_learner) for member in etcd.members}
+
+    def confirm(voter: Member) -> None:
+        try:
+            listing = survivors.through(voter.id, lambda client: client.members())
+        except EtcdError:
+            raise TryAgain(f"{run.cluster.name_of(voter)} has stopped answering.") from None
+        if {(member.id, member.is_learner) for member in listing.members} != judged:
+            raise TryAgain("etcd's membership has changed.")
+
+    each(confirm, (voter for voter in etcd.members if voter.is_healthy_voter and voter != but))

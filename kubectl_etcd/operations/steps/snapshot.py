@@ -33,7 +33,7 @@ def pass_on(run: Run, host: Host, address: str, facts: HostFacts) -> None:
         keeper = snapshot_keeper(run.survey, run.intent, but=address)
         kept = run.survey.seat_host(keeper) if keeper else None
         if keeper and kept:
-            snapshots.copy(
+            snapshots.pass_on(
                 host, run.surveyor.host(keeper.address, kept), newest, run.conduct.timeout
             )
             run.reporter.note(f"copied the snapshot {newest} on to {keeper.name}")
