@@ -5,7 +5,7 @@ PYTEST := $(BIN)/pytest
 TWO_LABS := -n 2 --dist loadgroup
 QUICK := tests/core tests/adapters tests/cli
 
-.PHONY: test test-core test-all lint demo figures lock lab-check
+.PHONY: test test-core test-all soak lint demo figures lock lab-check
 
 test: lab-check lint test-core
 	$(PYTEST) -q -m 'not slow' tests/etcd
@@ -18,6 +18,9 @@ test-all: lab-check lint
 	$(PYTEST) -q -n 2 $(QUICK) tests/etcd
 	$(PYTEST) -v $(TWO_LABS) tests/cluster
 	LAB_RELEASE=1.30 $(PYTEST) -v -m every_release $(TWO_LABS) tests/etcd tests/cluster
+
+soak: lab-check
+	$(PYTEST) -v -n 2 --dist load --maxschedchunk 1 tests/soak
 
 lint: .venv/installed
 	$(BIN)/ruff check

@@ -6,13 +6,15 @@ from dataclasses import replace as with_changes
 from enum import StrEnum
 from typing import Annotated
 
-from typer import Argument, Option, Typer
+from typer import Argument, Exit, Option, Typer
 
 from kubectl_etcd.cli import flags, status_view, terminal
-from kubectl_etcd.cli.flags import ChangeFlags, with_flags
+from kubectl_etcd.cli.flags import ChangeFlags, Document, with_flags
 from kubectl_etcd.cli.progress import Progress
 from kubectl_etcd.core.errors import BadInput, Failure
+from kubectl_etcd.core.findings import Severity
 from kubectl_etcd.core.intent import Request, Wish
+from kubectl_etcd.core.verdicts import Refused
 from kubectl_etcd.operations.options import Access, Conduct
 
 app = Typer(
@@ -55,6 +57,27 @@ def status(
 
 
 @app.command()
+@with_flags(access=flags.access)
+def check(
+    access: Access,
+    output: Annotated[Document | None, Option("--output", "-o", help="For scripts.")] = None,
+) -> None:
+    """Audit certificates, data, versions and endpoints too. Exits 3 on a finding of an error."""
+    from kubectl_etcd.cli import check_view
+    from kubectl_etcd.core.audit import audit_findings
+    from kubectl_etcd.operations.check import check as examine
+
+    audit = examine(access)
+    found = audit_findings(audit)
+    if output:
+        terminal.out(terminal.document(check_view.as_document(audit.cluster, found), output))
+    else:
+        terminal.out(check_view.as_text(audit.cluster, found, terminal.width_of(sys.stdout)))
+    if any(finding.severity is Severity.ERROR for finding in found):
+        raise Exit(Refused.exit_code)
+
+
+@app.command()
 @changes
 def add(
     access: Access,
@@ -87,7 +110,7 @@ def remove(
 def replace(
     access: Access,
     how: ChangeFlags,
-    node: Annotated[str, Argument(metavar="NODE", help=TARGET_HELP)],
+    nodes: Annotated[list[str], Argument(metavar="NODE | OLD=NEW...", help=TARGET_HELP)],
     host: Annotated[
         str | None, Option("--with", metavar="HOST", help="The new host: whatever ssh accepts.")
     ] = None,
@@ -97,16 +120,36 @@ def replace(
     zone: Zones = None,
     address: Addresses = None,
 ) -> None:
-    """Replace a node, in the safe order. With no new host, print a join command and wait."""
+    """Replace nodes, in the safe order. With no new host, print a join command and wait."""
     if host is not None and in_place:
         raise BadInput("Give --with or --in-place, not both.")
-    words = [
-        "replace",
-        node,
-        *(["--with", host] if host is not None else []),
-        *["--in-place"] * in_place,
-    ]
-    _change(access, how, words, [Wish(node, True, host, in_place)], zone, address)
+    pairs = [node.partition("=") for node in nodes]
+    if len(nodes) == 1 and not pairs[0][1]:
+        wishes = [Wish(nodes[0], True, host, in_place)]
+    elif host is not None or in_place or not all(equals for _, equals, _ in pairs):
+        raise BadInput("Write every node as OLD=NEW. --with and --in-place are for a single NODE.")
+    else:
+        _reject_empty([word for old, _, new in pairs for word in (old, new)])
+        wishes = [Wish(old, True, new) for old, _, new in pairs]
+    new_host = ["--with", host] if host is not None else []
+    words = ["replace", *nodes, *new_host, *["--in-place"] * in_place]
+    _change(access, how, words, wishes, zone, address)
+
+
+@app.command()
+@changes
+def set_endpoint(
+    access: Access,
+    how: ChangeFlags,
+    endpoint: Annotated[
+        str, Argument(metavar="HOST:PORT", help="It must lead to the API servers already.")
+    ],
+) -> None:
+    """Give the cluster a stable controlPlaneEndpoint, or move it."""
+    target = flags.endpoint(endpoint)
+    from kubectl_etcd.operations import set_endpoint as operation
+
+    _report(access, how, lambda conduct, to: operation.set_endpoint(access, conduct, target, to))
 
 
 @app.command()
@@ -158,7 +201,7 @@ def _change(
     )
     for flag, values in (("--zone", zone), ("--address", address)):
         words += [word for value in values or () for word in (flag, value)]
-    request = Request((*words, *flags.risks_taken(how.conduct)), tuple(wishes), zones, addresses)
+    request = Request((*words, *how.conduct.words), tuple(wishes), zones, addresses)
     _report(access, how, lambda conduct, to: change(access, conduct, request, to))
 
 

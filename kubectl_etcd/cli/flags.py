@@ -13,7 +13,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from kubectl_etcd.cli import terminal
-from kubectl_etcd.core.addresses import host_of, is_ip
+from kubectl_etcd.core.addresses import API_PORT, host_of, is_ip, is_loopback, split, with_port
 from kubectl_etcd.core.errors import BadInput
 from kubectl_etcd.core.guards import GUARDS
 from kubectl_etcd.operations.options import Access, Conduct, HostAccess
@@ -21,6 +21,7 @@ from kubectl_etcd.operations.options import Access, Conduct, HostAccess
 UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
 LONGEST = 24 * 3600
 LABEL_VALUE = re.compile(r"[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?", re.ASCII)
+DNS_NAME = re.compile(r"([a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?\.)*[a-z]([a-z0-9-]{0,61}[a-z0-9])?")
 
 
 class Document(StrEnum):
@@ -104,6 +105,10 @@ def change(
     no_snapshot: Annotated[
         bool, Option("--no-snapshot", help="Change the membership without a snapshot.")
     ] = False,
+    hook: Annotated[
+        str | None,
+        Option(metavar="CMD", help="A shell command to run after a join and before a retirement."),
+    ] = None,
     output: Annotated[
         Document | None, Option("--output", "-o", help="The plan or result, for scripts.")
     ] = None,
@@ -111,7 +116,9 @@ def change(
     accepted = frozenset(guard for value in accept or () for guard in value.split(","))
     for guard in sorted(accepted - set(GUARDS)):
         raise BadInput(f"--accept: there is no guard {guard!r}. A refusal names its guard.")
-    conduct = Conduct(dry_run, accepted, duration("--timeout", timeout), snapshot=not no_snapshot)
+    if hook is not None and not hook.strip():
+        raise BadInput("--hook is empty.")
+    conduct = Conduct(dry_run, accepted, duration("--timeout", timeout), not no_snapshot, hook)
     return ChangeFlags(conduct, yes, output)
 
 
@@ -190,6 +197,14 @@ def to_repeat(chosen: Access) -> tuple[str, ...]:
     return tuple(word for flag, value in values.items() if value for word in (flag, str(value)))
 
 
-def risks_taken(conduct: Conduct) -> tuple[str, ...]:
-    accepted = (word for guard in sorted(conduct.accepted) for word in ("--accept", guard))
-    return (*accepted, *(() if conduct.snapshot else ("--no-snapshot",)))
+def endpoint(text: str) -> str:
+    """As HOST:PORT."""
+    host, port = split(text, API_PORT)
+    is_plain = re.fullmatch(r"(https://)?[\w.:\[\]-]+/?", text, re.ASCII)
+    if not is_plain or not (is_ip(host) or DNS_NAME.fullmatch(host)) or text.endswith(":0"):
+        raise BadInput(f"{text!r} is not HOST:PORT, with a DNS name or an IP address.")
+    if is_loopback(host) or host in ("0.0.0.0", "::"):
+        raise BadInput(
+            f"{host} would lead each node to itself. Give an address that all can reach."
+        )
+    return with_port(host, port)

@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Mapping
+from dataclasses import asdict
 from typing import Any
 
 from kubectl_etcd.cli.terminal import table, wrapped
@@ -27,8 +28,10 @@ def _role(cluster: Cluster, member: Member) -> str:
 def as_text(cluster: Cluster, ways: Mapping[int, str], *, wide: bool, width: int) -> str:
     rows = [COLUMNS + WIDE_COLUMNS, *(_row(cluster, seat, ways) for seat in cluster.seats)]
     shown = rows if wide else [row[: len(COLUMNS)] for row in rows]
-    parts = [table(shown, gap=2), wrapped(_quorum_line(cluster), width)]
-    return "\n\n".join([*parts, *(_finding(finding, width) for finding in findings(cluster))])
+    parts = [table(shown, gap=2), wrapped(quorum_line(cluster), width)]
+    return "\n\n".join(
+        [*parts, *(finding_as_text(finding, width) for finding in findings(cluster))]
+    )
 
 
 def _row(cluster: Cluster, seat: Seat, ways: Mapping[int, str]) -> tuple[str, ...]:
@@ -52,7 +55,7 @@ def _row(cluster: Cluster, seat: Seat, ways: Mapping[int, str]) -> tuple[str, ..
     )
 
 
-def _quorum_line(cluster: Cluster) -> str:
+def quorum_line(cluster: Cluster) -> str:
     now = cluster.quorum
     count = f"{now.healthy} of {counted(now.voters, 'voter')} healthy, {now.needed} needed"
     if not cluster.etcd.is_available:
@@ -60,33 +63,39 @@ def _quorum_line(cluster: Cluster) -> str:
     return f"Quorum holds: {count}. Survives {counted(now.fault_tolerance, 'more failure')}."
 
 
-def _finding(finding: Finding, width: int) -> str:
+def finding_as_text(finding: Finding, width: int) -> str:
     text = f"{finding.severity.capitalize()} ({finding.id}): {finding.message}"
     return f"{wrapped(text, width)}\n{textwrap.indent(finding.fix, '  ')}".rstrip()
 
 
 def as_document(cluster: Cluster, ways: Mapping[int, str]) -> dict[str, Any]:
-    etcd, now = cluster.etcd, cluster.quorum
+    etcd = cluster.etcd
     return {
         "apiVersion": API_VERSION,
         "kind": "Status",
         "clusterID": f"{etcd.cluster_id:x}",
         "leader": f"{etcd.leader:x}" if etcd.leader else None,
-        "quorum": {
-            "voters": now.voters,
-            "healthy": now.healthy,
-            "needed": now.needed,
-            "available": etcd.is_available,
-            "faultTolerance": now.fault_tolerance,
-        },
+        "quorum": quorum_as_document(cluster),
         "members": [_member(cluster, s, s.member, ways) for s in cluster.seats if s.member],
         "otherClusters": [_rival(rival) for rival in etcd.rivals],
         "operations": [_operation(intent) for intent in cluster.unfinished],
-        "findings": [
-            {"id": f.id, "severity": f.severity.value, "message": f.message, "fix": f.fix}
-            for f in findings(cluster)
-        ],
+        "findings": list(map(finding_as_document, findings(cluster))),
     }
+
+
+def quorum_as_document(cluster: Cluster) -> dict[str, Any]:
+    now = cluster.quorum
+    return {
+        "voters": now.voters,
+        "healthy": now.healthy,
+        "needed": now.needed,
+        "available": cluster.etcd.is_available,
+        "faultTolerance": now.fault_tolerance,
+    }
+
+
+def finding_as_document(finding: Finding) -> dict[str, Any]:
+    return asdict(finding) | {"severity": finding.severity.value}
 
 
 def _listed(member: Member) -> dict[str, Any]:

@@ -5,19 +5,14 @@ from collections.abc import Iterator
 from kubectl_etcd.core import advice
 from kubectl_etcd.core.hosts import HostFacts, is_foreign
 from kubectl_etcd.core.intent import Arrival, Intent, Stage
-from kubectl_etcd.core.plan import Action, Plan, Step
+from kubectl_etcd.core.plan import Action, Plan, standing_step
 from kubectl_etcd.core.survey import Survey
 from kubectl_etcd.core.verdicts import Objection, Outcome, Verdict
 from kubectl_etcd.core.words import command
 
 
 def plan_abort(survey: Survey, intent: Intent) -> Plan:
-    cluster = survey.cluster
-    serving, zones = sum(seat.serves_api for seat in cluster.seats), tuple(cluster.voter_zones)
-    steps = (
-        Step(action, text, index, cluster.quorum, serving, zones)
-        for action, text, index in _undoings(survey, intent)
-    )
+    steps = (standing_step(survey.cluster, *undoing) for undoing in _undoings(survey, intent))
     return Plan(tuple(steps), f"`{command(*intent.words)}` is unfinished.")
 
 

@@ -3,7 +3,7 @@
 import ipaddress
 from urllib.parse import urlsplit
 
-CLIENT_PORT, PEER_PORT, API_PORT = 2379, 2380, 6443
+CLIENT_PORT, PEER_PORT, API_PORT, KUBELET_PORT = 2379, 2380, 6443, 10250
 
 
 def canonical(host: str) -> str:

@@ -1,19 +1,40 @@
 """How to describe a condition and its way out. Refusals and findings say it in the same words."""
 
-from collections.abc import Iterator, Sequence
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
 
+from kubectl_etcd.core.addresses import API_PORT, PEER_PORT, is_loopback, split, url, with_port
 from kubectl_etcd.core.cluster import Cluster
+from kubectl_etcd.core.drift import Drift
+from kubectl_etcd.core.hosts import Link
 from kubectl_etcd.core.intent import Intent
+from kubectl_etcd.core.mapping import Seat
 from kubectl_etcd.core.members import Alarm, Health, Member, Rival
-from kubectl_etcd.core.nodes import RESTART_BY_HAND, ApiReference
+from kubectl_etcd.core.nodes import (
+    CALLERS_KUBECONFIG,
+    ENDPOINT,
+    ETCD,
+    RESTART_BY_HAND,
+    ApiReference,
+)
 from kubectl_etcd.core.quorum import Quorum
 from kubectl_etcd.core.verdicts import Objection
-from kubectl_etcd.core.words import command, listed, release_of
+from kubectl_etcd.core.words import command, listed, release_of, size
 
 OLDEST_ETCD, OLDEST_KUBEADM = (3, 5), (1, 29)
 LOOK_FROM_A_SURVIVOR = command("status", "--host-access", "ssh")
 RENEW = "kubeadm certs check-expiration\nkubeadm certs renew all"
+CHECK = command("check")
+HASHES = "etcdctl endpoint hashkv --cluster"
+SHRINK = "etcdctl compact REVISION\netcdctl defrag --cluster"
+EDIT_CONFIG = "kubectl -n kube-system edit configmap kubeadm-config"
+SET_ENDPOINT = command("set-endpoint", "HOST:PORT")
 
+NO_ENDPOINT = Objection(
+    "kubeadm joins no control-plane node to a cluster without a controlPlaneEndpoint.\n"
+    "Give it a stable address, such as a load balancer's:",
+    SET_ENDPOINT,
+)
 FOREIGN_ETCD = Objection(
     "the etcd that answers does not hold the cluster that the kubeconfig names.\n"
     "Make --context, --endpoints and --pki-dir agree. To see the contexts:",
@@ -136,22 +157,95 @@ def about_versions(cluster: Cluster) -> Iterator[Objection]:
         yield Objection(
             "EtcdLearnerMode is off, so a failed join could cost quorum.\n"
             "Take it out of featureGates:",
-            "kubectl -n kube-system edit configmap kubeadm-config",
+            EDIT_CONFIG,
         )
+
+
+def etcdctl(cluster: Cluster, *words: str, avoid: int | None = None) -> str:
+    """As it can be typed with only a kubeconfig, which is of use only while the API serves."""
+    seats = [s for s in cluster.seats if s.is_healthy_voter and s.member and s.member.id != avoid]
+    pods = [seat.node.pods[ETCD] for seat in seats if seat.node and ETCD in seat.node.pods]
+    if not pods or not cluster.config:
+        return " ".join(("etcdctl", *words))
+    pki = f"{cluster.config.pki_dir}/etcd"
+    client = f"{pki}/healthcheck-client"
+    tls = (f"--cacert={pki}/ca.crt", f"--cert={client}.crt", f"--key={client}.key")
+    inside = ("kubectl", "-n", "kube-system", "exec", pods[0].name, "--")
+    return shlex.join((*inside, "etcdctl", *tls, *words))
+
+
+def fullness(cluster: Cluster, member: Member) -> str:
+    return f"{size(member.db_size or 0)} of its {size(cluster.quota_of(member))} quota"
 
 
 def about_alarm(cluster: Cluster, alarm: Alarm) -> Objection:
     member = cluster.etcd.member(alarm.member_id)
-    who = cluster.name_of(member) if member else f"the former member {alarm.member_id:x}"
-    if alarm.kind == "NOSPACE":
+    if member:
+        who = cluster.name_of(member)
+    else:
+        who = f"the former member {alarm.member_id:x}" if alarm.member_id else "etcd"
+    if alarm.kind != "NOSPACE":
+        lead = f"{who} has raised {alarm.kind}, so etcd serves nothing."
+        if not member:
+            return Objection(f"{lead} Compare the members' data before you disarm it:", HASHES)
         return Objection(
-            f"{who} has raised NOSPACE, so etcd takes no writes. Make room, and then disarm it:",
-            "etcdctl compact REVISION\netcdctl defrag --cluster\netcdctl alarm disarm",
+            f"{lead} Remove that member, and only then disarm it:",
+            f"etcdctl member remove {alarm.member_id:x}\netcdctl alarm disarm",
         )
+    largest = member or max(cluster.etcd.members, key=lambda other: other.db_size or 0)
+    lead = (
+        f"{who} has raised NOSPACE, so etcd takes no writes. "
+        f"{cluster.name_of(largest)}'s database has {fullness(cluster, largest)}."
+    )
+    if any(other.kind == "CORRUPT" for other in cluster.etcd.alarms):
+        return Objection(f"{lead} Mend CORRUPT first: etcdctl would disarm both. Then:", CHECK)
+    return Objection(f"{lead} Make room, and then disarm it:", f"{SHRINK}\netcdctl alarm disarm")
+
+
+def about_peer_url(cluster: Cluster, seat: Seat) -> Objection:
+    assert seat.member is not None
+    right = url(seat.address, PEER_PORT)
     return Objection(
-        f"{who} has raised {alarm.kind}, so etcd serves nothing. "
-        "Remove that member, and only then disarm it:",
-        f"etcdctl member remove {alarm.member_id:x}\netcdctl alarm disarm",
+        f"{seat.name} runs at {seat.address}, but its stored peer URL is "
+        f"{listed(seat.member.peer_urls)}, where a new member would look for it.\n"
+        f"See that --listen-peer-urls in its etcd.yaml has {right}, and then:",
+        etcdctl(cluster, "member", "update", seat.member.hex_id, f"--peer-urls={right}"),
+    )
+
+
+def about_stale_references(cluster: Cluster, *sources: str) -> Iterator[Objection]:
+    endpoint = cluster.reference(ENDPOINT)
+    for reference in filter(None, map(cluster.reference, sources)):
+        is_local = is_loopback(reference.addresses[0])  # a proxy on each node
+        if endpoint and not is_local and not reference.leads_where(endpoint):
+            yield Objection(
+                f"{reference.source} names {reference.server}, and controlPlaneEndpoint is "
+                f"{endpoint.server}.\nTo make them agree:",
+                command("set-endpoint", with_port(*split(endpoint.server, API_PORT))),
+            )
+
+
+def about_drift(found: Mapping[Drift, Sequence[str]], *, acceptable: bool) -> Objection:
+    lines = "".join(f"  on {listed(names)}, {drift}\n" for drift, names in found.items())
+    return Objection(
+        f"kubeadm-config does not describe the nodes that run.\n{lines}"
+        "Put the flags in its extraArgs, and their files in its extraVolumes:",
+        EDIT_CONFIG,
+        acceptable,
+    )
+
+
+def about_blocked(blocked: Mapping[Link, str]) -> Objection:
+    sources: dict[tuple[str, int, str], list[str]] = {}
+    for link, why in blocked.items():
+        where = f"{link.target} at {with_port(link.address, link.port)}"
+        sources.setdefault((where, link.port, why), []).append(link.source)
+    lines = (f"  from {listed(names)} to {to}: {why}\n" for (to, _, why), names in sources.items())
+    ports = listed(map(str, sorted({link.port for link in blocked})))
+    return Objection(
+        f"connections that the cluster needs do not get through.\n{''.join(lines)}"
+        f"Open TCP {ports} between them. If a new host is known by the wrong one of its "
+        "addresses, give the right one with --address."
     )
 
 
@@ -175,11 +269,17 @@ def about_conflict(conflict: str) -> Objection:
 
 
 def about_pins(name: str, pinned: Sequence[ApiReference], *, acceptable: bool) -> Objection:
+    if all(reference.source == CALLERS_KUBECONFIG for reference in pinned):
+        way_out = "Point it at a load balancer, or at a node that stays:"
+        fix = "kubectl config set-cluster CLUSTER --server https://HOST:PORT"
+    else:
+        way_out, fix = "Move the cluster to a stable address:", SET_ENDPOINT
     return Objection(
         f"these reach the API at {name}'s own address, and lose it when {name} goes.\n"
         + "".join(f"  {reference.source}: {reference.server}\n" for reference in pinned)
-        + "Point each at a load balancer, or at a node that stays.",
-        acceptable=acceptable,
+        + way_out,
+        fix,
+        acceptable,
     )
 
 

@@ -20,7 +20,10 @@ def _about_hosts(case: Case) -> Iterator[str]:
     survey, erased = case.survey, case.leaving(Action.ERASE)
     for old in case.departures:
         report, facts = survey.report(old.address), survey.departing_host(old)
-        if old not in erased and isinstance(report, HostFailure):
+        node = case.cluster.node(old.node_uid)
+        if node and node.reset_code == "0":
+            pass
+        elif old not in erased and isinstance(report, HostFailure):
             yield (
                 f"{old.name} is left unerased ({report.message.rstrip('.')}). If it ran a node, it "
                 "still has the cluster's keys and data: wipe it before it is used again."

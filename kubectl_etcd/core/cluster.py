@@ -5,11 +5,13 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
 
-from kubectl_etcd.core.intent import Intent
+from kubectl_etcd.core.intent import Departure, Intent
 from kubectl_etcd.core.mapping import Seat, map_seats
 from kubectl_etcd.core.members import Certificate, Etcd, Member
-from kubectl_etcd.core.nodes import ApiReference, KubeadmConfig, Node
+from kubectl_etcd.core.nodes import ETCD, ApiReference, KubeadmConfig, Node
 from kubectl_etcd.core.quorum import Quorum
+
+DEFAULT_QUOTA = 2 * 1024**3
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,8 @@ class Cluster:
     unreadable_records: Mapping[str, str] = field(default_factory=dict)
     # Who holds the lock, unless it is this process.
     lock_holder: str | None = None
+    # Removed hosts that were left unerased, and now answer again.
+    strays: tuple[Departure, ...] = ()
 
     @cached_property
     def seats(self) -> tuple[Seat, ...]:
@@ -52,6 +56,14 @@ class Cluster:
     @property
     def is_stacked(self) -> bool:
         return bool(self.config and not self.config.external)
+
+    def reference(self, source: str) -> ApiReference | None:
+        return next((ref for ref in self.references if ref.source == source), None)
+
+    def quota_of(self, member: Member) -> int:
+        node = self.seat_of(member).node
+        flag = node.pods[ETCD].flag("quota-backend-bytes") if node and ETCD in node.pods else None
+        return (int(flag) if flag and flag.isdigit() else 0) or DEFAULT_QUOTA
 
     def seat_of(self, member: Member) -> Seat:
         return next(seat for seat in self.seats if seat.member and seat.member.id == member.id)

@@ -1,7 +1,10 @@
 """Flags that a node runs with, against those that kubeadm would give a new node."""
 
+import re
 from dataclasses import dataclass
 
+from kubectl_etcd.core.addresses import host_of, is_ip
+from kubectl_etcd.core.cluster import Cluster
 from kubectl_etcd.core.nodes import API_SERVER, ETCD, KubeadmConfig, Node
 
 # Nodes that disagree on these cannot read what the others write.
@@ -60,6 +63,53 @@ class Drift:
 
         new = spell(self.configured)
         return f"{self.component} runs with {spell(self.running)}; a new node would get {new}"
+
+
+@dataclass(frozen=True)
+class NodeSpecific:
+    component: str
+    flag: str
+    value: str
+    owner: str
+
+    @property
+    def is_identity(self) -> bool:
+        """A new node could not start with it, or would pass for the old one."""
+        return bool(re.search("advertise|listen|bind-address|^name$|^initial-cluster$", self.flag))
+
+    def __str__(self) -> str:
+        return f"{self.component} --{self.flag}={self.value} names {self.owner}"
+
+
+def node_specific(cluster: Cluster) -> list[NodeSpecific]:
+    owners = {
+        word: seat.name
+        for seat in cluster.seats
+        for word in (
+            seat.name,
+            seat.address,
+            *filter(is_ip, seat.node.addresses if seat.node else ()),
+        )
+    }
+    found = []
+    for component, flags in cluster.config.extra_flags.items() if cluster.config else ():
+        for flag, value in ((name, each) for name, values in flags.items() for each in values):
+            named = (owners.get(host_of(part)) for part in re.split("[,=]", value))
+            if owner := next(filter(None, named), None):
+                found.append(NodeSpecific(component, flag, value, owner))
+    return found
+
+
+def node_drifts(cluster: Cluster) -> dict[Drift, list[str]]:
+    """With the healthy nodes that show each. What is node-specific is reported as that alone."""
+    specific = {(flag.component, flag.flag) for flag in node_specific(cluster)}
+    found: dict[Drift, list[str]] = {}
+    for seat in cluster.seats:
+        if cluster.config and seat.node and seat.is_healthy_voter:
+            for drift in drifts(seat.node, cluster.config):
+                if (drift.component, drift.flag) not in specific:
+                    found.setdefault(drift, []).append(seat.name)
+    return found
 
 
 def drifts(node: Node, config: KubeadmConfig) -> list[Drift]:

@@ -13,6 +13,8 @@ class Addon:
     text: str
     host_paths: tuple[str, ...] = ()
     interface: str | None = None
+    # Set for kube-vip.
+    floating_address: str | None = None
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,10 @@ class HostFacts:
     default_address: str = ""
     interfaces: tuple[str, ...] = ()
     is_this_machine: bool = False
+    # A pod ends with the kubelet, and needs the API.
+    is_through_pod: bool = False
+    # Seconds that its clock is ahead of the workstation's.
+    clock_offset: float = 0
     kubeadm_version: str | None = None
     has_systemd: bool = True
     ca_pins: frozenset[str] = frozenset()
@@ -35,9 +41,27 @@ class HostFacts:
     # The SHA-256 of each file that was asked about, or UNCOPYABLE.
     files: Mapping[str, str] = field(default_factory=dict)
     addons: tuple[Addon, ...] = ()
+    # The server that each kubeconfig names, by its path.
+    kubeconfigs: Mapping[str, str] = field(default_factory=dict)
     cri_socket: str = ""
     free_bytes: int = 0
     snapshots: tuple[str, ...] = ()
+
+    @property
+    def floating_address(self) -> str | None:
+        """The one that its kube-vip holds now."""
+        floating = (addon.floating_address for addon in self.addons)
+        return next((address for address in floating if address in self.addresses), None)
+
+
+@dataclass(frozen=True)
+class Link:
+    """A TCP connection that a change needs, by the names of its ends."""
+
+    source: str
+    target: str
+    address: str
+    port: int
 
 
 UNCOPYABLE = "uncopyable"
@@ -48,6 +72,7 @@ class Obstacle(Enum):
     # It answered, and then the host key, the login or sudo failed.
     DENIED = auto()
     NO_ACCESS = auto()
+    UNTRIED = auto()
 
 
 @dataclass(frozen=True)
@@ -58,6 +83,7 @@ class HostFailure:
 
 HostReport = HostFacts | HostFailure
 NO_ACCESS = HostFailure(Obstacle.NO_ACCESS, "--host-access is none.")
+UNTRIED = HostFailure(Obstacle.UNTRIED, "a dry run starts no pod.")
 
 
 def doubt_about(

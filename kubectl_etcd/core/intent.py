@@ -6,6 +6,7 @@ from datetime import datetime
 from enum import StrEnum
 
 from kubectl_etcd.core.addresses import canonical, host_of
+from kubectl_etcd.core.marks import Marks
 from kubectl_etcd.core.members import Etcd, Member
 
 
@@ -49,6 +50,10 @@ class Arrival:
     machine_id: str | None = None
     zone: str | None = None
     stage: Stage = Stage.PLANNED
+    # The old Node's, which may be gone by the time of the join.
+    marks: Marks | None = None
+    # The operator's hook has been told of it.
+    is_announced: bool = False
 
     @property
     def label(self) -> str:

@@ -33,6 +33,10 @@ class Seat:
         return self.node.address
 
     @property
+    def is_at_its_peer_url(self) -> bool:
+        return not self.member or self.address in self.member.addresses
+
+    @property
     def zone(self) -> str | None:
         return self.node.zone if self.node else None
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 
-from kubectl_etcd.core.addresses import host_of, is_loopback
+from kubectl_etcd.core.addresses import host_of, is_ip, is_loopback
 
 
 class Health(StrEnum):
@@ -22,6 +22,13 @@ class Certificate:
     issuer: str
     not_before: datetime
     not_after: datetime
+    # Its subject alternative names, DNS and IP alike.
+    names: tuple[str, ...] = ()
+
+    def covers(self, host: str) -> bool:
+        return host in self.names or (
+            not is_ip(host) and f"*.{host.partition('.')[2]}" in self.names
+        )
 
     def __str__(self) -> str:
         return (
@@ -43,6 +50,7 @@ class Member:
     fails_tls: bool = False
     version: str | None = None
     db_size: int | None = None
+    db_in_use: int | None = None
     lag: int | None = None
 
     @property

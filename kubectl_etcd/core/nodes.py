@@ -3,11 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from kubectl_etcd.core.addresses import API_PORT, canonical, host_of, is_ip, url
+from kubectl_etcd.core.addresses import API_PORT, canonical, host_of, is_ip, split, url
 
 CONTROL_PLANE_LABEL = "node-role.kubernetes.io/control-plane"
 ZONE_LABEL = "topology.kubernetes.io/zone"
 OLD_ZONE_LABEL = "failure-domain.beta.kubernetes.io/zone"
+RESET_ANNOTATION = "kubectl-etcd/reset-exit-code"
 ETCD, API_SERVER = "etcd", "kube-apiserver"
 CONTROLLERS = ("kube-controller-manager", "kube-scheduler")
 COMPONENTS = (ETCD, API_SERVER, *CONTROLLERS)
@@ -15,10 +16,11 @@ KUBERNETES_DIR = "/etc/kubernetes"
 MANIFESTS_DIR = f"{KUBERNETES_DIR}/manifests"
 DEFAULT_PKI_DIR = f"{KUBERNETES_DIR}/pki"
 DEFAULT_DATA_DIR = "/var/lib/etcd"
+KUBELET_CONF = f"{KUBERNETES_DIR}/kubelet.conf"
 STATE_DIR = "/var/lib/kubectl-etcd"
 # Manifests of a control plane that is stopped. The kubelet would load them from its own folder.
 PARKED_DIR = f"{STATE_DIR}/parked"
-RESTART_BY_HAND = f"mv {PARKED_DIR}/*.yaml {MANIFESTS_DIR}/ && rmdir {PARKED_DIR}"
+RESTART_BY_HAND = f"mv {PARKED_DIR}/* {MANIFESTS_DIR}/ && rm -r {PARKED_DIR}"
 
 # A flag may be given more than once.
 Flags = Mapping[str, tuple[str, ...]]
@@ -41,6 +43,13 @@ class StaticPod:
 
 
 @dataclass(frozen=True)
+class Taint:
+    key: str
+    effect: str
+    value: str = ""
+
+
+@dataclass(frozen=True)
 class Node:
     name: str
     uid: str
@@ -49,6 +58,7 @@ class Node:
     ready: bool = True
     cordoned: bool = False
     labels: Mapping[str, str] = field(default_factory=dict)
+    taints: tuple[Taint, ...] = ()
     pods: Mapping[str, StaticPod] = field(default_factory=dict)
     # What owns the machine, such as Cluster API.
     manager: str | None = None
@@ -56,6 +66,10 @@ class Node:
     api_is_ready: bool | None = None
     # Its machine answered that question, if only by refusing the connection.
     is_up: bool = False
+    # An image that the machine has already.
+    image: str = ""
+    # How a reset ended that no connection could follow.
+    reset_code: str | None = None
 
     @property
     def zone(self) -> str | None:
@@ -116,6 +130,8 @@ class KubeadmConfig:
     service_subnet: str = "10.96.0.0/12"
     external: ExternalEtcd | None = None
     learner_mode: bool = True
+    # Extra names in every new API server certificate.
+    cert_sans: tuple[str, ...] = ()
     extra_flags: Mapping[str, Flags] = field(default_factory=dict)
     extra_volumes: tuple[Volume, ...] = ()
     text: str = ""
@@ -129,5 +145,10 @@ class ApiReference:
     server: str
     addresses: tuple[str, ...]
 
+    def leads_where(self, other: "ApiReference") -> bool:
+        ports = {split(reference.server, API_PORT)[1] for reference in (self, other)}
+        return len(ports) == 1 and not set(self.addresses).isdisjoint(other.addresses)
+
 
 CALLERS_KUBECONFIG = "your kubeconfig"
+ENDPOINT, CLUSTER_INFO, KUBE_PROXY = "controlPlaneEndpoint", "cluster-info", "kube-proxy"

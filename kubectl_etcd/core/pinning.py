@@ -9,6 +9,7 @@ from kubectl_etcd.core.errors import BadInput
 from kubectl_etcd.core.hosts import HostFacts
 from kubectl_etcd.core.intent import Arrival, Departure, Intent, Request, Swap, Wish
 from kubectl_etcd.core.mapping import Seat
+from kubectl_etcd.core.marks import marks_of
 from kubectl_etcd.core.members import Health
 from kubectl_etcd.core.nodes import DEFAULT_DATA_DIR
 from kubectl_etcd.core.quorum import fatal_zones
@@ -44,7 +45,8 @@ def _still_stands(cluster: Cluster, request: Request, intent: Intent) -> bool:
 
 def pin(survey: Survey, request: Request, operation_id: str, operator: str) -> Intent:
     cluster = survey.cluster
-    swaps = tuple(_swap(survey, request, wish) for wish in request.wishes)
+    joined = _joined_already(survey, request)
+    swaps = tuple(_swap(survey, request, wish, joined.get(wish)) for wish in request.wishes)
     olds = [(swap.old.member_id, swap.old.node_uid) for swap in swaps if swap.old]
     if len(set(olds)) < len(olds):
         raise BadInput("The same node is named twice.")
@@ -57,6 +59,24 @@ def pin(survey: Survey, request: Request, operation_id: str, operator: str) -> I
         if member.is_learner and member.health is Health.UNSTARTED
         if addresses & set(member.addresses) and member.id not in leaving
     }
+    adopted |= {seat.member.id for seat in joined.values() if seat.member}
+    return _intent(cluster, request, swaps, adopted, operation_id, operator)
+
+
+def pin_stray(
+    cluster: Cluster, request: Request, stray: Departure, operation_id: str, operator: str
+) -> Intent:
+    return _intent(cluster, request, (Swap(stray),), set(), operation_id, operator)
+
+
+def _intent(
+    cluster: Cluster,
+    request: Request,
+    swaps: tuple[Swap, ...],
+    adopted: set[int],
+    operation_id: str,
+    operator: str,
+) -> Intent:
     return Intent(
         id=operation_id,
         words=request.words,
@@ -69,7 +89,26 @@ def pin(survey: Survey, request: Request, operation_id: str, operator: str) -> I
     )
 
 
-def _swap(survey: Survey, request: Request, wish: Wish) -> Swap:
+def _joined_already(survey: Survey, request: Request) -> dict[Wish, Seat]:
+    """Replacements that the operator has made voters by hand."""
+    cluster = survey.cluster
+    leaving = [resolve(cluster, wish.target) for wish in request.wishes if wish.target]
+    found = {}
+    for wish in (wish for wish in request.wishes if wish.target and wish.host):
+        report = survey.newcomers.get(wish.host or "")
+        if isinstance(report, HostFacts):
+            seats = [seat for seat in cluster.seats if seat.address in report.addresses]
+        else:
+            seats = matching(cluster, (wish.host or "").rpartition("@")[2])
+        if len(seats) == 1 and seats[0].is_healthy_voter and seats[0] not in leaving:
+            found[wish] = seats[0]
+    if len({seat.address for seat in found.values()}) < len(found):
+        raise BadInput("The same new node is named twice.")
+    # One that would leave an even number is taken for a slip, and refused as a member.
+    return found if (len(cluster.etcd.voters) - len(found)) % 2 else {}
+
+
+def _swap(survey: Survey, request: Request, wish: Wish, joined: Seat | None) -> Swap:
     seat = resolve(survey.cluster, wish.target) if wish.target else None
     old = _departure(survey, seat) if seat else None
     if not wish.joins:
@@ -84,6 +123,10 @@ def _swap(survey: Survey, request: Request, wish: Wish) -> Swap:
     else:
         report = survey.newcomers.get(wish.host or "", survey.report(""))
         new = Arrival(wish.host, address=address)
+    if joined:
+        new, zone = Arrival(wish.host, joined.name, joined.address), zone or joined.zone
+    if seat and seat.node:
+        new = replace(new, marks=marks_of(seat.node, same_machine=wish.in_place))
     if isinstance(report, HostFacts):
         new = replace(
             new,

@@ -23,6 +23,16 @@ class Status:
     applied: int
     is_learner: bool = False
     errors: tuple[str, ...] = ()
+    db_in_use: int = 0
+    revision: int = 0
+
+
+@dataclass(frozen=True)
+class Digest:
+    """Of a member's keys up to some revision. Two compare only if they were compacted alike."""
+
+    value: int
+    compacted: int
 
 
 @dataclass(frozen=True)
@@ -148,6 +158,7 @@ def _judge_answer(member: Member, probe: Probe, own: Sequence[Probe]) -> Member:
         trouble=trouble,
         version=status.version,
         db_size=status.db_size,
+        db_in_use=status.db_in_use,
         lag=lag,
     )
 

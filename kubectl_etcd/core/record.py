@@ -1,10 +1,13 @@
 """An intent as it is stored in etcd. Every later release must read every format ever written."""
 
 import json
+from dataclasses import asdict
 from datetime import datetime
 from typing import Any
 
 from kubectl_etcd.core.intent import Arrival, Departure, Intent, Stage, Swap
+from kubectl_etcd.core.marks import Marks
+from kubectl_etcd.core.nodes import Taint
 
 FORMAT = 1
 
@@ -102,10 +105,13 @@ def _encode_arrival(new: Arrival) -> dict[str, Any]:
         "machineID": new.machine_id,
         "zone": new.zone,
         "stage": new.stage.value,
+        "marks": new.marks and asdict(new.marks),
+        "announced": new.is_announced,
     }
 
 
 def _decode_arrival(data: dict[str, Any]) -> Arrival:
+    marks = data["marks"]
     return Arrival(
         host=data["host"],
         name=data["name"],
@@ -113,4 +119,6 @@ def _decode_arrival(data: dict[str, Any]) -> Arrival:
         machine_id=data["machineID"],
         zone=data["zone"],
         stage=Stage(data["stage"]),
+        marks=marks and Marks(marks["labels"], tuple(Taint(**t) for t in marks["taints"])),
+        is_announced=data["announced"],
     )

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from kubectl_etcd.core.cluster import Cluster
-from kubectl_etcd.core.hosts import NO_ACCESS, HostFacts, HostReport, doubt_about
-from kubectl_etcd.core.intent import Departure
+from kubectl_etcd.core.hosts import NO_ACCESS, UNTRIED, HostFacts, HostReport, Link, doubt_about
+from kubectl_etcd.core.intent import Departure, Swap
 from kubectl_etcd.core.mapping import Seat
 from kubectl_etcd.core.workloads import Budget, Workload
 
@@ -18,6 +18,14 @@ class Survey:
     newcomers: Mapping[str, HostReport] = field(default_factory=dict)
     workloads: Mapping[str, tuple[Workload, ...]] = field(default_factory=dict)
     budgets: tuple[Budget, ...] = ()
+    # Why each link that was tried in vain fails.
+    blocked: Mapping[Link, str] = field(default_factory=dict)
+    # Whether any API server was seen through the endpoint. None if nobody looked.
+    endpoint_answers: bool | None = None
+
+    @property
+    def has_untried_hosts(self) -> bool:
+        return UNTRIED in self.hosts.values()
 
     @property
     def is_wanted(self) -> bool:
@@ -26,6 +34,11 @@ class Survey:
 
     def report(self, address: str) -> HostReport:
         return self.hosts.get(address, NO_ACCESS)
+
+    def report_on_newcomer(self, swap: Swap) -> HostReport:
+        if swap.in_place and swap.old:
+            return self.report(swap.old.address)
+        return self.newcomers.get(swap.new.host or "" if swap.new else "", NO_ACCESS)
 
     def seat_host(self, seat: Seat) -> HostFacts | None:
         """The seat's host, if it was reached and proved."""

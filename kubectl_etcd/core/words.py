@@ -2,12 +2,17 @@
 
 import re
 import shlex
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 
 def listed(items: Iterable[str], conjunction: str = "and") -> str:
     *most, last = list(items) or [""]
     return f"{', '.join(most)} {conjunction} {last}" if most else last
+
+
+def abridged(names: Sequence[str], most: int = 5) -> str:
+    rest = len(names) - most
+    return listed([*names[:most], *([counted(rest, "other")] if rest > 0 else [])])
 
 
 def counted(number: int, noun: str) -> str:

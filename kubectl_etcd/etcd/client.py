@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from kubectl_etcd.core.errors import Failure
-from kubectl_etcd.core.probes import Listing, Status
+from kubectl_etcd.core.probes import Digest, Listing, Status
 
 # Whole messages, since etcd's status codes vary between versions.
 LEASE_NOT_FOUND = "etcdserver: requested lease not found"
@@ -59,6 +59,10 @@ class EtcdClient(Protocol):
         """A linearizable read, so it also proves that the member is part of a quorum."""
 
     def add_learner(self, peer_url: str) -> int: ...
+
+    def promote(self, member_id: int) -> None: ...
+
+    def digest(self, revision: int) -> Digest: ...
 
     def remove_member(self, member_id: int) -> None: ...
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from kubectl_etcd.core.errors import Failure
 from kubectl_etcd.core.members import Member
-from kubectl_etcd.core.probes import Listing, Status
+from kubectl_etcd.core.probes import Digest, Listing, Status
 from kubectl_etcd.etcd.client import (
     LEASE_NOT_FOUND,
     NOT_LEADER,
@@ -52,6 +52,8 @@ class EtcdctlClient:
             applied=status.get("raftAppliedIndex", 0),
             is_learner=status.get("isLearner", False),
             errors=tuple(status.get("errors", ())),
+            db_in_use=status.get("dbSizeInUse", 0),
+            revision=status["header"].get("revision", 0),
         )
 
     def members(self) -> Listing:
@@ -63,6 +65,13 @@ class EtcdctlClient:
         # etcdctl insists on a name, and never sends it.
         reply = self._call("member", "add", "learner", "--learner", f"--peer-urls={peer_url}")
         return int(reply["member"]["ID"])
+
+    def promote(self, member_id: int) -> None:
+        self._call("member", "promote", f"{member_id:x}")
+
+    def digest(self, revision: int) -> Digest:
+        reply = self._call("endpoint", "hashkv", f"--rev={revision}")[0]["HashKV"]
+        return Digest(reply.get("hash", 0), reply.get("compact_revision", 0))
 
     def remove_member(self, member_id: int) -> None:
         self._call("member", "remove", f"{member_id:x}")

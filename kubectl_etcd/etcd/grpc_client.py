@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from kubectl_etcd.core.members import Member
-from kubectl_etcd.core.probes import Listing, Status
+from kubectl_etcd.core.probes import Digest, Listing, Status
 from kubectl_etcd.etcd.address import Address
 from kubectl_etcd.etcd.client import Entry, EtcdError, NoAnswer, TlsFailure, from_server
 from kubectl_etcd.etcd.tls import Credentials, handshake_failure
@@ -53,6 +53,8 @@ class GrpcClient:
             applied=reply.raftAppliedIndex,
             is_learner=reply.isLearner,
             errors=tuple(reply.errors),
+            db_in_use=reply.dbSizeInUse,
+            revision=reply.header.revision,
         )
 
     def members(self, *, linearizable: bool = True) -> Listing:
@@ -67,6 +69,14 @@ class GrpcClient:
     def add_learner(self, peer_url: str) -> int:
         request = rpc.MemberAddRequest(peerURLs=[peer_url], isLearner=True)
         return int(self._call(self._cluster.MemberAdd, request).member.ID)
+
+    def promote(self, member_id: int) -> None:
+        self._call(self._cluster.MemberPromote, rpc.MemberPromoteRequest(ID=member_id))
+
+    def digest(self, revision: int) -> Digest:
+        request = rpc.HashKVRequest(revision=revision)
+        reply = self._call(self._maintenance.HashKV, request, local=True)
+        return Digest(reply.hash, reply.compact_revision)
 
     def remove_member(self, member_id: int) -> None:
         self._call(self._cluster.MemberRemove, rpc.MemberRemoveRequest(ID=member_id))

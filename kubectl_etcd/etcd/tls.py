@@ -14,6 +14,7 @@ from cryptography.hazmat.primitives.serialization import load_pem_private_key
 
 from kubectl_etcd.core.errors import BadInput
 from kubectl_etcd.core.members import Certificate
+from kubectl_etcd.etcd.address import Address
 from kubectl_etcd.support.certificates import describe, parse
 from kubectl_etcd.support.threads import spawn
 
@@ -87,6 +88,12 @@ def handshake_failure(connection: socket.socket, host: str, credentials: Credent
             return f"it rejects {credentials.certificates[-1]}: {reason}"
     except OSError:
         pass
+    return None
+
+
+def certificate_at(address: Address, seconds: float, holder: str) -> Certificate | None:
+    with contextlib.suppress(OSError), address.connect(seconds) as connection:
+        return presented_certificate(connection.sendall, lambda: connection.recv(65536), holder)
     return None
 
 

@@ -20,8 +20,12 @@ _DESTINATION = re.compile(r"(ssh://)?(\w[\w.@+-]*@)?[\w\[:][\w.:\[\]-]*", re.ASC
 MOST_ALIASES = 16
 
 
+def is_destination(host: str) -> bool:
+    return bool(_DESTINATION.fullmatch(host))
+
+
 def check_destination(host: str) -> None:
-    if not _DESTINATION.fullmatch(host):
+    if not is_destination(host):
         raise BadInput(f"{host!r} is not a host. Give an SSH alias, an address or user@host.")
 
 
@@ -60,6 +64,11 @@ class Connector:
 
     def remember(self, address: str, host: Host) -> None:
         self._by_address[address] = host
+
+    def hang_up(self, address: str) -> None:
+        """Each connection is a process, and workers may be thousands. It comes back when used."""
+        if isinstance(host := self._by_address.get(address), SshHost):
+            host.close()
 
     def _find(self, name: str, address: str) -> Host:
         if is_own_address(address):

@@ -25,6 +25,7 @@ class Unreachable(Failure):
 class Host(ABC):
     name: str
     is_this_machine = False
+    is_through_pod = False
 
     @abstractmethod
     def argv(self, script: str) -> list[str]:
@@ -50,8 +51,9 @@ class Host(ABC):
             raise Failure(f"on {self.name}: {done.complaint}")
         return done.stdout
 
-    def lost(self) -> Unreachable:
-        return Unreachable(Obstacle.SILENT, f"the connection to {self.name} was lost.")
+    def lost(self, cause: str = "") -> Unreachable:
+        message = f"the connection to {self.name} was lost{f' ({cause})' if cause else ''}."
+        return Unreachable(Obstacle.SILENT, message)
 
 
 def copy(
@@ -60,14 +62,17 @@ def copy(
     """Pipes one host's script into another's."""
     commands = source.command(send, **variables), target.command(take, **variables)
     sent, taken = process.pipe(*commands, seconds)
-    failures = []
+    failures: list[Failure] = []
     for host, done in ((source, sent), (target, taken)):
         try:
             host.output(done)
         except Failure as failure:
-            failures.append(str(failure))
+            failures.append(failure)
     if failures:
-        raise Failure(f"Copying from {source.name} to {target.name} failed: {'; '.join(failures)}")
+        causes = "; ".join(map(str, failures))
+        message = f"Copying from {source.name} to {target.name} failed: {causes}"
+        is_cut = any(isinstance(failure, Unreachable) for failure in failures)
+        raise Unreachable(Obstacle.SILENT, message) if is_cut else Failure(message)
 
 
 def with_variables(script: str, variables: dict[str, str]) -> str:
@@ -85,6 +90,7 @@ class ProvenHost(Host):
 
     def __init__(self, host: Host, machine_id: str, address: str) -> None:
         self.name, self.is_this_machine = host.name, host.is_this_machine
+        self.is_through_pod = host.is_through_pod
         self._host = host
         self._proof = self._PROOF.format(
             machine_id=shlex.quote(machine_id), address=shlex.quote(f" {address}/")

@@ -1,9 +1,12 @@
 """Requests to the API server, each on a new connection and under a deadline."""
 
+import copy
 import json
 import logging
+import os
 import ssl
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
@@ -86,6 +89,18 @@ class Api:
         except ApiRefusal as refusal:
             if refusal.status not in (404, 409):
                 raise
+
+    def kubectl(self, *words: str) -> list[str]:
+        """A kubectl for this same cluster, even if the current context is switched meanwhile."""
+        program = os.environ.get("KUBECTL_PATH", "kubectl")
+        flags = (f"--context={self.kubeconfig.context}", f"--server={self.server}")
+        return ["env", f"KUBECONFIG={self.kubeconfig.paths}", program, *flags, *words]
+
+    def expecting(self, name: str) -> "Api":
+        """The same credentials, for a server whose certificate must have this name."""
+        client = copy.copy(self.kubeconfig.client)
+        client.tls_server_name = name
+        return Api(replace(self.kubeconfig, client=client), self.seconds)
 
     def try_once(
         self, path: str, seconds: float, server: str | None = None

@@ -1,10 +1,9 @@
 """What runs on a node, and `kubectl drain`."""
 
-import os
-
 from kubectl_etcd.core.errors import Failure
 from kubectl_etcd.core.workloads import Budget, Requirement, Workload
 from kubectl_etcd.kube.api import Api, Json
+from kubectl_etcd.kube.host_pods import HOST_POD
 from kubectl_etcd.kube.nodes import is_ready
 from kubectl_etcd.support import process
 
@@ -21,6 +20,7 @@ def parse_workload(pod: Json) -> Workload | None:
     if (
         "DaemonSet" in owners
         or "kubernetes.io/config.mirror" in metadata.get("annotations", {})
+        or HOST_POD in metadata.get("labels", {})
         or "deletionTimestamp" in metadata
         or pod.get("status", {}).get("phase") in ("Succeeded", "Failed")
     ):
@@ -60,17 +60,13 @@ def drain(
     api: Api, node: str, seconds: int, *, lose_data: bool, ignore_budgets: bool, wait: bool
 ) -> str | None:
     """None once the node is drained, or else what the drain still waits for."""
-    kubeconfig = api.kubeconfig
-    # The context is named, since the current one may be switched while the plugin runs.
-    argv = [
-        *("env", f"KUBECONFIG={kubeconfig.paths}", os.environ.get("KUBECTL_PATH", "kubectl")),
-        *(f"--context={kubeconfig.context}", f"--server={api.server}"),
-        *("drain", "--ignore-daemonsets", f"--timeout={seconds}s"),
+    argv = api.kubectl(
+        *("drain", "--ignore-daemonsets", f"--timeout={seconds}s", f"--pod-selector=!{HOST_POD}"),
         *(("--force", "--delete-emptydir-data") if lose_data else ()),
         *(("--disable-eviction",) if ignore_budgets else ()),
         *(() if wait else ("--skip-wait-for-delete-timeout=5",)),
         *("--", node),
-    ]
+    )
     try:
         done = process.run(argv, seconds + 15)
     except process.TimedOut as error:

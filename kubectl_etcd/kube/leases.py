@@ -1,9 +1,10 @@
-"""The leader leases of the controller manager and the scheduler."""
+"""The controllers' leader leases, and the kubelets' heartbeats."""
 
 from kubectl_etcd.core.nodes import CONTROLLERS
 from kubectl_etcd.kube.api import Api, ApiRefusal
 
-LEASES = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases"
+NAMESPACES = "/apis/coordination.k8s.io/v1/namespaces"
+LEASES = f"{NAMESPACES}/kube-system/leases"
 
 
 def release(api: Api, hostname: str) -> None:
@@ -20,3 +21,9 @@ def release(api: Api, hostname: str) -> None:
             except ApiRefusal as refusal:
                 if refusal.status != 409:
                     raise
+
+
+def heartbeat(api: Api, node: str) -> str:
+    """When its kubelet last reached the API."""
+    lease = api.find(f"{NAMESPACES}/kube-node-lease/leases/{node}")
+    return str(lease["spec"].get("renewTime", "")) if lease else ""

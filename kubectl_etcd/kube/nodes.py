@@ -1,20 +1,24 @@
 """Nodes, and the control plane's static pods on them."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import asdict, replace
 from urllib.parse import quote
 
 from kubectl_etcd.core.addresses import API_PORT, canonical, split
+from kubectl_etcd.core.marks import Marks
 from kubectl_etcd.core.nodes import (
     API_SERVER,
     COMPONENTS,
     CONTROL_PLANE_LABEL,
+    ETCD,
+    RESET_ANNOTATION,
     Flags,
     Node,
     StaticPod,
+    Taint,
 )
-from kubectl_etcd.kube.api import SYSTEM, Api, Json
+from kubectl_etcd.kube.api import SYSTEM, Api, ApiRefusal, Json
 from kubectl_etcd.support.threads import each, spawn
 
 NODES = "/api/v1/nodes"
@@ -68,9 +72,21 @@ def parse_node(document: Json, pods: Mapping[str, StaticPod]) -> Node:
         ready=is_ready(document),
         cordoned=document.get("spec", {}).get("unschedulable", False),
         labels=metadata.get("labels", {}),
+        taints=tuple(
+            Taint(taint["key"], taint["effect"], taint.get("value", ""))
+            for taint in document.get("spec", {}).get("taints", ())
+        ),
         pods=pods,
+        image=pods[ETCD].image if ETCD in pods else _any_image(status),
+        reset_code=metadata.get("annotations", {}).get(RESET_ANNOTATION),
         manager=next((name for mark, name in MANAGERS.items() if mark in marks), None),
     )
+
+
+def _any_image(status: Json) -> str:
+    """For choice the sandbox's own, which is never collected. A Node lists only its 50 largest."""
+    names = [name for image in status.get("images") or () for name in image.get("names") or ()]
+    return str(max(reversed(names), key=lambda name: "/pause" in name, default=""))
 
 
 def parse_pod(document: Json) -> StaticPod:
@@ -128,22 +144,26 @@ def set_cordon(api: Api, node: Node, *, cordoned: bool) -> None:
     api.patch(f"{NODES}/{node.name}", body)
 
 
-def add_labels(api: Api, node: Node, labels: Mapping[str, str]) -> None:
-    api.patch(f"{NODES}/{node.name}", {"metadata": {"uid": node.uid, "labels": dict(labels)}})
-
-
 def delete(api: Api, node: Node) -> None:
     api.delete(f"{NODES}/{node.name}", node.uid)
 
 
-def mark_as_control_plane(api: Api, node: Node) -> None:
-    """What a join does last, for one that was cut short after its member was promoted."""
-    document = api.get(f"{NODES}/{node.name}")
-    taints = [t for t in document["spec"].get("taints", ()) if t["key"] != CONTROL_PLANE_LABEL]
-    taints.append({"key": CONTROL_PLANE_LABEL, "effect": "NoSchedule"})
-    labels = {
-        CONTROL_PLANE_LABEL: "",
-        "node.kubernetes.io/exclude-from-external-load-balancers": "",
+def mark(api: Api, name: str, choose: Callable[[Node], Marks], cri_socket: str) -> bool:
+    """False if the Node changed meanwhile. kubeadm upgrades by the annotation that it sets last."""
+    document = api.get(f"{NODES}/{name}")
+    node = parse_node(document, {})
+    marks = choose(node)
+    metadata = {
+        "resourceVersion": document["metadata"]["resourceVersion"],
+        "labels": {**dict.fromkeys(node.labels), **marks.labels},
     }
-    metadata = {"resourceVersion": document["metadata"]["resourceVersion"], "labels": labels}
-    api.patch(f"{NODES}/{node.name}", {"metadata": metadata, "spec": {"taints": taints}})
+    if cri_socket and CONTROL_PLANE_LABEL not in node.labels:
+        metadata["annotations"] = {"kubeadm.alpha.kubernetes.io/cri-socket": cri_socket}
+    taints = [asdict(taint) for taint in marks.taints]
+    try:
+        api.patch(f"{NODES}/{name}", {"metadata": metadata, "spec": {"taints": taints}})
+    except ApiRefusal as refusal:
+        if refusal.status != 409:
+            raise
+        return False
+    return True

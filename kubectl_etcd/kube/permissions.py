@@ -14,9 +14,11 @@ class Permission(NamedTuple):
     resource: str
     namespace: str = ""
     group: str = ""
+    name: str = ""
 
     def __str__(self) -> str:
-        return f"{self.verb} {self.resource}" + (f" in {self.namespace}" if self.namespace else "")
+        what = f"{self.verb} {self.resource} {self.name}".strip()
+        return f"{what} in {self.namespace}" if self.namespace else what
 
 
 NEEDED = {
@@ -36,6 +38,13 @@ NEEDED = {
     Action.STOP: (
         Permission("get", "leases", "kube-system", "coordination.k8s.io"),
         Permission("patch", "leases", "kube-system", "coordination.k8s.io"),
+    ),
+    Action.REPOINT: (Permission("get", "leases", "kube-node-lease", "coordination.k8s.io"),),
+    Action.CONFIGURE: (
+        Permission("patch", "configmaps", "kube-system", name="kubeadm-config"),
+        Permission("patch", "configmaps", "kube-system", name="kube-proxy"),
+        Permission("patch", "configmaps", "kube-public", name="cluster-info"),
+        Permission("patch", "daemonsets", "kube-system", "apps", "kube-proxy"),
     ),
     Action.DELETE_NODE: (Permission("delete", "nodes"),),
 }

@@ -2,16 +2,19 @@
 
 import base64
 import socket
+from collections.abc import Callable
 from typing import Any
 
 import yaml
 
 from kubectl_etcd.core.addresses import canonical, host_of, is_ip
 from kubectl_etcd.core.nodes import ApiReference
-from kubectl_etcd.kube.api import SYSTEM, Api, ApiRefusal
+from kubectl_etcd.kube.api import SYSTEM, Api, ApiRefusal, Json
 from kubectl_etcd.support.threads import spawn
 
 CLUSTER_INFO = "/api/v1/namespaces/kube-public/configmaps/cluster-info"
+KUBE_PROXY = f"{SYSTEM}/configmaps/kube-proxy"
+KUBEADM_CONFIG = f"{SYSTEM}/configmaps/kubeadm-config"
 DNS_SECONDS = 2
 
 
@@ -23,9 +26,48 @@ def cluster_info(api: Api) -> tuple[str, bytes]:
 
 
 def kube_proxy_server(api: Api) -> str:
-    return str(
-        _cluster_in(api, f"{SYSTEM}/configmaps/kube-proxy", "kubeconfig.conf").get("server", "")
-    )
+    return str(_cluster_in(api, KUBE_PROXY, "kubeconfig.conf").get("server", ""))
+
+
+def service_addresses(api: Api) -> tuple[str, ...]:
+    """Where pods are sent when they call the API."""
+    path = "/apis/discovery.k8s.io/v1/namespaces/default/endpointslices/kubernetes"
+    endpoints = (api.find(path) or {}).get("endpoints") or ()
+    return tuple(canonical(address) for entry in endpoints for address in entry["addresses"])
+
+
+def repoint_cluster_info(api: Api, server: str) -> None:
+    _repoint(api, CLUSTER_INFO, "kubeconfig", server)
+
+
+def repoint_kube_proxy(api: Api, server: str) -> None:
+    _repoint(api, KUBE_PROXY, "kubeconfig.conf", server)
+    path = "/apis/apps/v1/namespaces/kube-system/daemonsets/kube-proxy"
+    if api.find(path):
+        template = {"metadata": {"annotations": {"kubectl-etcd/endpoint": server}}}
+        api.patch(path, {"spec": {"template": template}})
+
+
+def _repoint(api: Api, path: str, key: str, server: str) -> None:
+    def change(kubeconfig: Json) -> None:
+        kubeconfig["clusters"][0]["cluster"]["server"] = server
+
+    edit(api, path, key, change)
+
+
+def edit(api: Api, path: str, key: str, change: Callable[[Json], None]) -> None:
+    """Changes the YAML under one key of a ConfigMap, and never over someone else's edit."""
+    for tries_left in (2, 1, 0):
+        found = api.get(path)
+        document = yaml.safe_load(found["data"][key])
+        change(document)
+        unchanged = {"resourceVersion": found["metadata"]["resourceVersion"]}
+        try:
+            api.patch(path, {"metadata": unchanged, "data": {key: yaml.safe_dump(document)}})
+            return
+        except ApiRefusal as refusal:
+            if refusal.status != 409 or not tries_left:
+                raise
 
 
 def _cluster_in(api: Api, path: str, key: str) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """The short-lived credentials of a join."""
 
 import base64
+import hmac
 import secrets
 import string
 from datetime import UTC, datetime, timedelta
@@ -43,9 +44,18 @@ def issue(api: Api, token_id: str, seconds: float) -> str:
     return f"{token_id}.{secret}"
 
 
-def is_signed(api: Api, token_id: str) -> bool:
+def is_signed(api: Api, token: str) -> bool:
     """kubeadm would wait for this too, but five seconds at a time."""
-    return f"jws-kubeconfig-{token_id}" in api.get(CLUSTER_INFO).get("data", {})
+    token_id, _, secret = token.partition(".")
+    data = api.get(CLUSTER_INFO).get("data", {})
+    # An earlier token of the same ID may have left its own signature.
+    header, _, signature = data.get(f"jws-kubeconfig-{token_id}", "").partition("..")
+    signed = f"{header}.{_encoded(data.get('kubeconfig', '').encode())}"
+    return bool(signature == _encoded(hmac.digest(secret.encode(), signed.encode(), "sha256")))
+
+
+def _encoded(data: bytes) -> str:
+    return base64.urlsafe_b64encode(data).decode().rstrip("=")
 
 
 def revoke(api: Api, token_id: str) -> None:

@@ -5,6 +5,7 @@ from typing import Any
 
 import yaml
 
+from kubectl_etcd.core.addresses import canonical
 from kubectl_etcd.core.errors import Failure
 from kubectl_etcd.core.nodes import (
     API_SERVER,
@@ -48,6 +49,7 @@ def _read(document: dict[str, Any], text: str) -> KubeadmConfig:
         service_subnet=networking.get("serviceSubnet") or KubeadmConfig.service_subnet,
         external=_external(external) if external else None,
         learner_mode=(document.get("featureGates") or {}).get("EtcdLearnerMode", True),
+        cert_sans=tuple(canonical(str(n)) for n in sections[API_SERVER].get("certSANs") or ()),
         extra_flags={name: _flags(section.get("extraArgs")) for name, section in sections.items()},
         extra_volumes=tuple(
             Volume(volume["hostPath"].rstrip("/") or "/", volume["mountPath"])

@@ -1,8 +1,10 @@
 """Reads, in one round trip and without changing anything, all that guards ask of a host."""
 
 import base64
+import time
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
 
 import yaml
 
@@ -59,9 +61,13 @@ done | sort -u | while IFS= read -r file; do
     say file "{UNCOPYABLE} $file"
   fi
 done
-for file in {MANIFESTS_DIR}/* {ADDON_DIR}/*; do
+for file in {MANIFESTS_DIR}/* {ADDON_DIR}/* {PARKED_DIR}/*; do
   case ${{file##*/}} in {OWN_MANIFESTS}) continue ;; esac
   [ ! -f "$file" ] || say addon "$(encoded "$file") ${{file##*/}}"
+done
+for name in admin super-admin kubelet controller-manager scheduler; do
+  file={KUBERNETES_DIR}/$name.conf
+  sed -n "s,^ *server: *\\(https[^ ]*\\).*,\\1 $file,p" "$file" 2>/dev/null | each kubeconfig
 done
 socket=$(cat /var/lib/kubelet/instance-config.yaml /var/lib/kubelet/kubeadm-flags.env 2>/dev/null |
   grep -o 'unix://[^ "]*' | head -n 1)
@@ -69,6 +75,7 @@ say cri-socket "$socket"
 folder={SNAPSHOT_DIR}; until [ -d "$folder" ]; do folder=$(dirname "$folder"); done
 say free-kb "$(df -Pk "$folder" | awk 'NR == 2 {{print $4}}')"
 ls -tr {SNAPSHOT_DIR} 2>/dev/null | grep '[.]db$' | each snapshot
+say clock "$(date +%s)"
 """
 
 
@@ -91,10 +98,11 @@ def examine(
         paths="\n".join(paths),
         ask_version="yes" if ask_version else "",
     )
-    return parse_facts(output.decode(errors="replace"), is_this_machine=host.is_this_machine)
+    facts = parse_facts(output.decode(errors="replace"), time.time())
+    return replace(facts, is_this_machine=host.is_this_machine, is_through_pod=host.is_through_pod)
 
 
-def parse_facts(output: str, *, is_this_machine: bool) -> HostFacts:
+def parse_facts(output: str, now: float) -> HostFacts:
     said: dict[str, list[str]] = defaultdict(list)
     for line in output.splitlines():
         key, _, value = line.partition("\t")
@@ -105,6 +113,7 @@ def parse_facts(output: str, *, is_this_machine: bool) -> HostFacts:
 
     files = {path: digest for digest, _, path in (line.partition(" ") for line in said["file"])}
     addons = (line.partition(" ") for line in said["addon"])
+    servers = (line.partition(" ") for line in said["kubeconfig"])
     return HostFacts(
         machine_id=one("machine-id"),
         hostname=one("hostname"),
@@ -112,7 +121,7 @@ def parse_facts(output: str, *, is_this_machine: bool) -> HostFacts:
         peer_facing_address=canonical(one("peer-facing")),
         default_address=canonical(one("default")),
         interfaces=tuple(said["interface"]),
-        is_this_machine=is_this_machine,
+        clock_offset=float(one("clock") or now) - now,
         kubeadm_version=one("kubeadm") or None,
         has_systemd=bool(said["systemd"]),
         ca_pins=frozenset().union(*(pins(base64.b64decode(ca)) for ca in said["ca"])),
@@ -123,6 +132,7 @@ def parse_facts(output: str, *, is_this_machine: bool) -> HostFacts:
         addons=tuple(
             filter(None, (parse_addon(name, base64.b64decode(data)) for data, _, name in addons))
         ),
+        kubeconfigs={path: server for server, _, path in servers},
         cri_socket=one("cri-socket"),
         free_bytes=int(one("free-kb") or 0) * 1024,
         snapshots=tuple(said["snapshot"]),
@@ -145,4 +155,7 @@ def parse_addon(file: str, data: bytes) -> Addon | None:
         }
     except (ValueError, yaml.YAMLError, KeyError, TypeError, AttributeError):
         return Addon(file, "")
-    return Addon(file, text, paths, settings.get("vip_interface"))
+    floating = settings.get("address") or settings.get("vip_address")
+    is_kube_vip = floating and any(str(name).startswith("vip_") for name in settings)
+    address = canonical(str(floating)) if is_kube_vip else None
+    return Addon(file, text, paths, settings.get("vip_interface"), address)

@@ -63,7 +63,7 @@ def configuration(
     ca_pins: frozenset[str],
     api_port: int,
     cri_socket: str,
-    seconds: float,
+    has_keys: bool,
 ) -> str:
     has_v1beta4 = (release_of(facts.kubeadm_version) or ()) >= (1, 31)
     registration: dict[str, Any] = {"name": arrival.name}
@@ -77,18 +77,21 @@ def configuration(
         "token": token,
         "caCertHashes": sorted(ca_pins),
     }
+    control_plane: dict[str, Any] = {
+        "localAPIEndpoint": {"advertiseAddress": arrival.address, "bindPort": api_port}
+    }
+    if not has_keys:  # told that the keys will be downloaded, the preflight does without them
+        control_plane["certificateKey"] = "0" * 64
     document = {
         "apiVersion": f"kubeadm.k8s.io/{'v1beta4' if has_v1beta4 else 'v1beta3'}",
         "kind": "JoinConfiguration",
         "caCertPath": f"{config.pki_dir}/ca.crt",
         "discovery": {"bootstrapToken": discovery},
         "nodeRegistration": registration,
-        "controlPlane": {
-            "localAPIEndpoint": {"advertiseAddress": arrival.address, "bindPort": api_port}
-        },
+        "controlPlane": control_plane,
     }
-    if has_v1beta4:  # a large database needs longer than two minutes to catch up
-        document["timeouts"] = {"etcdAPICall": f"{seconds:.0f}s"}
+    if has_v1beta4:  # the plugin judges for itself whether a learner is still catching up
+        document["timeouts"] = {"etcdAPICall": "24h"}
     return json.dumps(document)
 
 
@@ -109,13 +112,25 @@ def cause_in(log: str) -> str:
     return "\n".join(f"  {line.strip()}" for line in lines[first:] if line.strip())
 
 
-def etcd_complaint(host: Host) -> str:
+def gave_up_on_learner(log: str) -> bool:
+    """Before 1.31, kubeadm waits two minutes for a learner and no longer."""
+    return "in sync with leader" in cause_in(log)
+
+
+def data_size(host: Host, data_dir: str) -> int:
+    """Of the database, or of the snapshot that is arriving in its place."""
+    sizes = host.run('stat -c %s "$data_dir"/member/snap/* 2>/dev/null || true', data_dir=data_dir)
+    return max(map(int, sizes.split()), default=0)
+
+
+def etcd_complaint(host: Host, levels: str) -> str:
     """A member that cannot reach its peers says so only in its own log."""
-    script = """
-log=$(ls -t /var/log/pods/kube-system_etcd-*/etcd/*.log 2>/dev/null | head -n 1)
-[ -z "$log" ] || grep -E '"level":"(fatal|panic|error|warn)"' "$log" | tail -n 1
+    script = f"""
+logs=$(find /var/log/pods/kube-system_etcd-*/etcd -name '*.log' -newer {jobs.JOB_DIR}/job.main \\
+  2>/dev/null) || true
+[ -z "$logs" ] || grep -hE "\\"level\\":\\"($levels)\\"" $logs | sort | tail -n 1
 """
-    line = host.run(script).decode(errors="replace")
+    line = host.run(script, levels=levels).decode(errors="replace")
     try:
         entry = json.loads(line[line.index("{") :])
     except ValueError:

@@ -5,15 +5,15 @@ clients wait out a 7 s timeout. A write that is held back for a moment is only l
 """
 
 import contextlib
-import subprocess
 import time
 from collections.abc import Iterator, Sequence
 
 from kubectl_etcd.core.errors import Failure
 from kubectl_etcd.core.nodes import API_SERVER
+from kubectl_etcd.hosts.dialogue import Dialogue
 from kubectl_etcd.hosts.host import Host
 from kubectl_etcd.kubeadm.paths import PROCESSES
-from kubectl_etcd.support.threads import each, spawn
+from kubectl_etcd.support.threads import each
 
 ARM_SECONDS, PAUSE_SECONDS = 10, 0.3
 # For writes that were on their way to be committed.
@@ -41,33 +41,9 @@ exec timeout 30 sh -ec '
 """
 
 
-class _Server:
-    def __init__(self, host: Host) -> None:
-        self._process = subprocess.Popen(
-            host.command(_PAUSE, watchdog=_WATCHDOG),
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            bufsize=0,
-        )
-
-    def says(self, word: bytes, seconds: float) -> bool:
-        assert self._process.stdout is not None
-        try:
-            return bool(spawn(self._process.stdout.readline).result(seconds).strip() == word)
-        except TimeoutError:
-            return False
-
-    def pause(self) -> bool:
-        assert self._process.stdin is not None
-        with contextlib.suppress(OSError):
-            self._process.stdin.write(b"\n")
-        return self.says(b"paused", PAUSE_SECONDS)
-
-    def resume(self) -> None:
-        assert self._process.stdin is not None
-        self._process.stdin.close()
-        spawn(self._process.wait)
+def _pause(server: Dialogue) -> bool:
+    server.prompt()
+    return server.says(b"paused", PAUSE_SECONDS)
 
 
 @contextlib.contextmanager
@@ -75,11 +51,12 @@ def paused(hosts: Sequence[Host]) -> Iterator[int]:
     """Yields how many were paused. A host that cannot be is left out, and nothing fails."""
     with contextlib.ExitStack() as stack:
         servers = []
-        for host in hosts:
+        # A pod is reached through the very servers that would be paused.
+        for host in (host for host in hosts if not host.is_through_pod):
             with contextlib.suppress(Failure, OSError):
-                servers.append(_Server(host))
-                stack.callback(servers[-1].resume)
+                servers.append(Dialogue(host, _PAUSE, watchdog=_WATCHDOG))
+                stack.callback(servers[-1].end)
         armed = each(lambda server: server if server.says(b"armed", ARM_SECONDS) else None, servers)
-        count = sum(each(_Server.pause, filter(None, armed)))
+        count = sum(each(_pause, filter(None, armed)))
         time.sleep(DRAIN_SECONDS)
         yield count

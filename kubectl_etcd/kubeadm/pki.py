@@ -3,11 +3,11 @@
 import base64
 from pathlib import Path
 
-from kubectl_etcd.core.addresses import is_loopback
+from kubectl_etcd.core.addresses import is_ip, is_loopback
 from kubectl_etcd.core.errors import BadInput
 from kubectl_etcd.core.nodes import DEFAULT_PKI_DIR, MANIFESTS_DIR, ExternalEtcd
 from kubectl_etcd.hosts.host import Host
-from kubectl_etcd.support.certificates import addresses_in
+from kubectl_etcd.support.certificates import describe, parse
 
 CLIENTS = ("etcd/healthcheck-client", "apiserver-etcd-client")
 LARGEST_FILE = 1024**2
@@ -72,8 +72,8 @@ def read_file(path: Path) -> bytes:
 def member_addresses(folder: Path) -> list[str]:
     """The node that this PKI was copied from, as its server certificate names it."""
     try:
-        return [
-            a for a in addresses_in(read_file(folder / "etcd/server.crt")) if not is_loopback(a)
-        ]
+        found = parse(read_file(folder / "etcd/server.crt"))
     except BadInput:
         return []
+    names = describe(found[0], "").names if found else ()
+    return [name for name in names if is_ip(name) and not is_loopback(name)]

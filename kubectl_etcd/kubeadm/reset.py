@@ -2,7 +2,14 @@
 
 import shlex
 
-from kubectl_etcd.core.nodes import KUBERNETES_DIR, MANIFESTS_DIR, PARKED_DIR, STATE_DIR
+from kubectl_etcd.core.inheritance import ADMIN_CONF
+from kubectl_etcd.core.nodes import (
+    KUBERNETES_DIR,
+    MANIFESTS_DIR,
+    PARKED_DIR,
+    RESET_ANNOTATION,
+    STATE_DIR,
+)
 from kubectl_etcd.hosts import jobs
 from kubectl_etcd.hosts.host import Host
 from kubectl_etcd.kubeadm.examine import OWN_MANIFESTS
@@ -17,9 +24,19 @@ if [ -f {CARRIED_LIST} ]; then
   rm {CARRIED_LIST}
 fi
 """
-_ERASE = f"""{PROCESSES}
+# A pod dies with the reset, so the job tells the Node how it ended.
+_REPORT = f"""
+if [ -n "$node" ]; then
+  (umask 077; cp {ADMIN_CONF} job.input) || true
+  trap 'code=$?; kubectl --kubeconfig=job.input --server="$server" --cache-dir=/dev/null \\
+    --request-timeout=20s annotate --overwrite node "$node" {RESET_ANNOTATION}=$code || true
+    [ $code != 0 ] || rm -rf {jobs.JOB_DIR}; exit $code' EXIT
+  sleep 1
+fi
+"""
+_ERASE = f"""{PROCESSES}{_REPORT}
 if [ -n "$keep_addons" ]; then
-  for file in {MANIFESTS_DIR}/*; do
+  for file in {MANIFESTS_DIR}/* {PARKED_DIR}/*; do
     case ${{file##*/}} in {OWN_MANIFESTS}) continue ;; esac
     [ -f "$file" ] || continue
     ! grep -qE '^ +tier: control-plane' "$file" || continue
@@ -33,6 +50,7 @@ if [ -n "$aside" ] && [ -d "$data_dir/member" ]; then
 fi
 rm -rf "$data_dir/member" {PARKED_DIR}
 {_REMOVE_CARRIED}
+rmdir {STATE_DIR} 2>/dev/null || true
 for file in {KUBERNETES_DIR}/kubelet.conf {MANIFESTS_DIR}/etcd.yaml "$pki/ca.key"; do
   [ ! -e "$file" ] || fail "kubeadm reset left $file behind"
 done
@@ -40,9 +58,17 @@ done
 
 
 def start(
-    host: Host, pki_dir: str, data_dir: str, cri_socket: str, *, keep_addons: bool, aside: str = ""
+    host: Host,
+    pki_dir: str,
+    data_dir: str,
+    cri_socket: str,
+    *,
+    keep_addons: bool,
+    aside: str,
+    report_to: tuple[str, str] | None,
 ) -> None:
-    """With `aside`, etcd's data is moved to a folder of that name instead of being deleted."""
+    """`aside` names a folder that keeps etcd's data. `report_to` is a Node and an API server."""
+    node, server = report_to or ("", "")
     jobs.start(
         host,
         _ERASE,
@@ -51,6 +77,8 @@ def start(
         cri_socket=cri_socket,
         keep_addons="yes" if keep_addons else "",
         aside=aside,
+        node=node,
+        server=server,
     )
 
 

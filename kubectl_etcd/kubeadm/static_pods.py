@@ -1,15 +1,20 @@
 """Stopping and restarting a node's controllers and API server. Its etcd is never touched."""
 
-from kubectl_etcd.core.nodes import API_SERVER, CONTROLLERS, MANIFESTS_DIR, PARKED_DIR
+from kubectl_etcd.core.hosts import Addon
+from kubectl_etcd.core.nodes import API_SERVER, CONTROLLERS, KUBELET_CONF, MANIFESTS_DIR, PARKED_DIR
 from kubectl_etcd.hosts.host import Host
+from kubectl_etcd.kubeadm import kubeconfigs
 from kubectl_etcd.kubeadm.paths import PROCESSES
+
+# The server that a kubelet named before it was lent another. The dot keeps it from the manifests.
+KUBELETS_SERVER = f"{PARKED_DIR}/.kubelet-server"
 
 # A kubelet that has not reached the API since it started ignores a missing manifest, and it
 # would also restart whatever is killed. So the last resort stops the kubelet first.
 _FUNCTIONS = f"""{PROCESSES}
 park() {{
   mkdir -p {PARKED_DIR}
-  [ ! -e "{MANIFESTS_DIR}/$1.yaml" ] || mv "{MANIFESTS_DIR}/$1.yaml" {PARKED_DIR}/
+  [ ! -e "{MANIFESTS_DIR}/$1" ] || mv "{MANIFESTS_DIR}/$1" {PARKED_DIR}/
 }}
 force() {{
   systemctl stop kubelet
@@ -18,21 +23,31 @@ force() {{
 }}
 """
 _STOP_CONTROLLERS = f"""{_FUNCTIONS}
-for name in {" ".join(CONTROLLERS)}; do park $name; done
+for name in {" ".join(CONTROLLERS)}; do park $name.yaml; done
 for name in {" ".join(CONTROLLERS)}; do within 35 is_gone $name || force $name; done
 """
 # Once its port is closed, the server only waits for watches, which a second signal ends.
 _STOP_API_SERVER = f"""{_FUNCTIONS}
 is_closed() {{ ! cat /proc/net/tcp /proc/net/tcp6 2>/dev/null | grep -q ":$port 0*:0000 0A "; }}
-park {API_SERVER}
+park {API_SERVER}.yaml
 if within 75 is_closed; then
   within 1 is_gone {API_SERVER} || kill -TERM $(pids_of {API_SERVER}) 2>/dev/null || true
 fi
 within 10 is_gone {API_SERVER} || force {API_SERVER}
 """
+_STOP_KUBE_VIP = f"""{_FUNCTIONS}
+has_let_go() {{ ! addresses | grep -qxF "$address"; }}
+park "$file"
+within 45 has_let_go || fail "kube-vip keeps $address"
+"""
+_NOTE_KUBELETS_SERVER = f"""
+mkdir -p {PARKED_DIR}; [ -e {KUBELETS_SERVER} ] || echo "$server" >{KUBELETS_SERVER}
+"""
 _RESTART = f"""
-for file in {PARKED_DIR}/*.yaml; do [ ! -e "$file" ] || mv "$file" {MANIFESTS_DIR}/; done
-[ ! -d {PARKED_DIR} ] || {{ systemctl start kubelet; rmdir {PARKED_DIR}; }}
+for file in {PARKED_DIR}/*; do [ ! -e "$file" ] || mv "$file" {MANIFESTS_DIR}/; done
+[ ! -d {PARKED_DIR} ] || systemctl start kubelet
+cat {KUBELETS_SERVER} 2>/dev/null || true
+rm -rf {PARKED_DIR}
 """
 STOP_BY_HAND = (
     f"mkdir -p {PARKED_DIR}\n"
@@ -48,5 +63,17 @@ def stop_api_server(host: Host, port: int) -> None:
     host.run(_STOP_API_SERVER, 120, port=f"{port:04X}")
 
 
+def stop_kube_vip(host: Host, addon: Addon) -> None:
+    """It gives up its lease as it stops, and another node takes the address."""
+    host.run(_STOP_KUBE_VIP, 90, file=addon.file, address=addon.floating_address or "")
+
+
+def lend_kubelet_a_server(host: Host, own: str, other: str) -> None:
+    """Starts a job. A kubelet whose only API server has stopped runs no pod and allows no exec."""
+    host.run(_NOTE_KUBELETS_SERVER, server=own)
+    kubeconfigs.start_repointing(host, [KUBELET_CONF], other)
+
+
 def restart(host: Host) -> None:
-    host.run(_RESTART)
+    if own := host.run(_RESTART).decode(errors="replace").strip():
+        kubeconfigs.start_repointing(host, [KUBELET_CONF], own)

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 from kubectl_etcd.core.abort import judge_abort, left_behind, plan_abort
-from kubectl_etcd.core.errors import Failure, Unconfirmed
 from kubectl_etcd.core.hosts import HostFailure
 from kubectl_etcd.core.members import Member
 from kubectl_etcd.core.nodes import RESTART_BY_HAND
@@ -15,11 +14,14 @@ from kubectl_etcd.kube import nodes
 from kubectl_etcd.kubeadm import static_pods
 from kubectl_etcd.operations import lock
 from kubectl_etcd.operations.consent import first_look, seek_consent
+from kubectl_etcd.operations.joining import by_plugin, join, undo
+from kubectl_etcd.operations.joining.newcomer import Newcomer
 from kubectl_etcd.operations.options import Access, Conduct
 from kubectl_etcd.operations.reporter import Proposal, Reporter
 from kubectl_etcd.operations.run import Run
+from kubectl_etcd.operations.sequence import perform_all
 from kubectl_etcd.operations.session import Session
-from kubectl_etcd.operations.steps.join import Join
+from kubectl_etcd.operations.steps import hook
 from kubectl_etcd.operations.steps.membership import TryAgain
 from kubectl_etcd.operations.surveyor import Surveyor
 from kubectl_etcd.support.process import TimedOut
@@ -34,7 +36,8 @@ def abort(access: Access, conduct: Conduct, reporter: Reporter) -> str:
             return "Nothing to do: no operation is unfinished."
         # A later one is the removal of a dead member that held the earlier one up.
         intent = max(cluster.unfinished, key=lambda unfinished: unfinished.started_at)
-        run = Run(session, Surveyor(session), reporter, conduct, intent, Survey(cluster))
+        surveyor = Surveyor(session, pods=True, dry_run=conduct.dry_run)
+        run = Run(session, surveyor, reporter, conduct, intent, Survey(cluster))
         if not seek_consent(
             session, reporter, conduct, _propose(run, run.look(cluster)), "Drop it in"
         ):
@@ -45,6 +48,8 @@ def abort(access: Access, conduct: Conduct, reporter: Reporter) -> str:
                 raise Refused(proposal.verdicts)
             if intent not in run.cluster.unfinished:
                 raise Refused.by("locked", "the operation went on meanwhile. Run this again.")
+            if session.host_pods:
+                session.host_pods.sweep()
             _execute(run, proposal.plan.steps)
         others = " Another is still unfinished." if len(cluster.unfinished) > 1 else ""
         return f"Dropped `{command(*intent.words)}`.{others}"
@@ -62,34 +67,25 @@ def _execute(run: Run, steps: tuple[Step, ...]) -> None:
         Action.RESTART: lambda step: _restart(run, step),
         Action.FORGET: lambda _: run.forget(),
     }
-    for number, step in enumerate(steps, 1):
-        run.reporter.begin(step, number, len(steps))
-        try:
-            perform[step.action](step)
-        except Failure as error:
-            kind = Unconfirmed if isinstance(error, Unconfirmed) else Failure
-            raise kind(
-                f"{error}\nTo continue:\n  {command('abort', *run.conduct.flags)}"
-            ) from error
-        run.reporter.end(step)
+    perform_all(run.reporter, steps, perform, command("abort", *run.conduct.flags))
 
 
 def _settle_join(run: Run, step: Step) -> None:
-    join = Join(run, step.swap)
-    if join.undo():
+    new = Newcomer(run, step.swap)
+    if undo.undo(new):
         return
     # A voter without its kubelet's certificate or its label would be half a node.
     run.look()
-    member = run.intent.newcomer(join.arrival, run.cluster.etcd)
+    member = run.intent.newcomer(new.arrival, run.cluster.etcd)
     if member and member.is_healthy_voter:
         try:
-            join.wait_for_earlier_job()
-            join.finish()
+            by_plugin.follow_earlier_job(new)
+            join.finish(new)
             return
         except (TimedOut, TryAgain) as error:
-            run.reporter.warn(f"{join.arrival.label} is not fully joined: {error}")
-    join.revoke_credentials()
-    run.reporter.warn(f"{join.arrival.label} stays a voter. `kubectl etcd remove` retires it.")
+            run.reporter.warn(f"{new.label} is not fully joined: {error}")
+    new.revoke_credentials()
+    run.reporter.warn(f"{new.label} stays a voter. `kubectl etcd remove` retires it.")
 
 
 def _restart(run: Run, step: Step) -> None:
@@ -113,6 +109,8 @@ def _restart(run: Run, step: Step) -> None:
         nodes.set_cordon(api, node, cordoned=False)
     if node and not is_serving and not member.is_dead:
         run.wait(f"{old.name}'s API server", lambda: _serves(run, member), pause=1)
+    if run.conduct.hook and not member.is_dead:
+        hook.call(run, hook.JOINED, old.name, old.address)
 
 
 def _serves(run: Run, member: Member) -> bool:

@@ -5,37 +5,54 @@ from collections.abc import Callable
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from kubectl_etcd.core import pinning, targets
-from kubectl_etcd.core.errors import Failure, Interrupted, Unconfirmed
-from kubectl_etcd.core.intent import Intent, Request
-from kubectl_etcd.core.plan import Action, Plan, Step
+from kubectl_etcd.core.errors import Failure, Interrupted
+from kubectl_etcd.core.hosts import HostFailure
+from kubectl_etcd.core.intent import Departure, Intent, Request
+from kubectl_etcd.core.plan import UNOBSERVABLE, Action, Plan, Step
 from kubectl_etcd.core.survey import Survey
 from kubectl_etcd.core.verdicts import Refused
 from kubectl_etcd.core.words import command, counted, listed
+from kubectl_etcd.etcd.client import EtcdError
 from kubectl_etcd.hosts.connector import check_destination
-from kubectl_etcd.kube import permissions, tokens
+from kubectl_etcd.hosts.host import Unreachable
+from kubectl_etcd.kube import permissions
+from kubectl_etcd.kube.api import ApiDown
 from kubectl_etcd.operations import lock, store
 from kubectl_etcd.operations.consent import first_look, seek_consent
+from kubectl_etcd.operations.intents import intent_for
+from kubectl_etcd.operations.joining import by_plugin, join
 from kubectl_etcd.operations.options import Access, Conduct
 from kubectl_etcd.operations.reporter import Reporter
 from kubectl_etcd.operations.run import Run
+from kubectl_etcd.operations.sequence import stopped
 from kubectl_etcd.operations.session import Session
-from kubectl_etcd.operations.steps import join, leadership, leave, membership, snapshot
+from kubectl_etcd.operations.steps import (
+    balancer,
+    erase,
+    hook,
+    leadership,
+    leave,
+    membership,
+    snapshot,
+)
 from kubectl_etcd.operations.steps.membership import TryAgain
 from kubectl_etcd.operations.surveyor import Surveyor
 
 PERFORM: dict[Action, Callable[[Run, Step], None]] = {
     Action.SNAPSHOT: snapshot.save,
+    Action.PREFLIGHT: by_plugin.preflight_all,
     Action.JOIN: join.join,
+    Action.HOOK_JOINED: hook.joined,
+    Action.HOOK_RETIRING: hook.retiring,
     Action.DRAIN: leave.drain,
     Action.MOVE_LEADER: leadership.move_leader,
     Action.STOP: leave.stop,
     Action.REMOVE_MEMBER: membership.remove_member,
-    Action.ERASE: leave.erase,
+    Action.ERASE: erase.erase,
     Action.DELETE_NODE: leave.delete_node,
 }
-# The planner sees for itself whether the other steps have taken effect.
-UNOBSERVABLE = (Action.SNAPSHOT, Action.DRAIN, Action.STOP, Action.ERASE)
+# These leave the cluster as it was, so there is nothing yet to continue or to drop.
+HARMLESS = (Action.PREFLIGHT, Action.SNAPSHOT)
 MOST_TRIES = 8
 FIRST_SETTLE_SECONDS = 3
 
@@ -45,25 +62,14 @@ def change(access: Access, conduct: Conduct, request: Request, reporter: Reporte
     for host in filter(None, (wish.host for wish in request.wishes)):
         check_destination(host)
     with Session(access, for_change=True) as session:
-        cluster, surveyor = first_look(session, reporter), Surveyor(session)
-        intent = pinning.recorded(cluster, request)
-        if intent and intent.finished_at:
+        cluster = first_look(session, reporter)
+        surveyor = Surveyor(session, pods=True, dry_run=conduct.dry_run)
+        intent = intent_for(request, cluster, session, surveyor)
+        if intent.finished_at:
             return _already_finished(intent)
-        is_recorded = intent is not None
-        if intent:
-            reporter.note(
-                f"Continuing what {intent.started_by} began at {intent.started_at:%H:%M} UTC."
-            )
-        else:
-            for wish in request.wishes:
-                if wish.target:  # a mistyped name should not cost a round of SSH
-                    targets.resolve(cluster, wish.target)
-            hosts = [wish.host for wish in request.wishes if wish.host]
-            survey = surveyor.survey(cluster, newcomers=hosts)
-            intent = pinning.pin(survey, request, tokens.random_word(6), lock.operator())
-        run = Run(
-            session, surveyor, reporter, conduct, intent, Survey(cluster), is_recorded=is_recorded
-        )
+        run = Run(session, surveyor, reporter, conduct, intent, Survey(cluster), tries_links=True)
+        if intent in cluster.operations:
+            _resume(run)
         run.look(cluster)
         run.agreed = proposal = run.proposal()
         if cluster.config:
@@ -74,10 +80,20 @@ def change(access: Access, conduct: Conduct, request: Request, reporter: Reporte
             return _execute(run, command(*request.words, *conduct.flags))
 
 
+def _resume(run: Run) -> None:
+    intent, run.is_recorded = run.intent, True
+    began = f"{intent.started_by} began at {intent.started_at:%H:%M} UTC"
+    run.reporter.note(f"Continuing what {began}.")
+    if "--hook" in intent.words and not run.conduct.hook:
+        run.reporter.warn("it began with --hook, and no hook runs unless that is given again.")
+
+
 def _already_finished(intent: Intent) -> str:
     text = f"`{command(*intent.words)}` was finished at {intent.finished_at:%Y-%m-%d %H:%M} UTC."
     if any(swap.in_place for swap in intent.swaps):
         text += " To rebuild the node once more, name it by its new member ID."
+    if unerased := [old.name for old in intent.departures if old.is_unerased]:
+        text += f" {listed(unerased)} could not be erased then."
     return f"Nothing to do: {text}"
 
 
@@ -105,7 +121,7 @@ def _execute(run: Run, again: str) -> str:
             ahead = proposal.plan.steps
         return _conclude(run)
     except (Failure, Interrupted) as error:
-        raise _stopped(run, error, finished, ahead, again) from error
+        raise stopped(error, tuple(finished), ahead, _way_on(run, again)) from error
 
 
 def _confirm_under_the_lock(run: Run) -> Plan:
@@ -121,6 +137,8 @@ def _confirm_under_the_lock(run: Run) -> Plan:
         is_same = all(m.id in members or not m.name for m in run.cluster.etcd.members)
     if not is_same or not proposal.plan.follows(run.agreed.plan):
         raise Refused.by("locked", "the cluster changed after the plan was made. Run this again.")
+    if run.session.host_pods:
+        run.session.host_pods.sweep()
     run.agreed = proposal
     return proposal.plan
 
@@ -130,11 +148,12 @@ def _perform(run: Run, step: Step, behind: int, ahead: int, *, is_last_try: bool
         raise Failure(f"This step does not take effect: {step.text}.")
     run.reporter.begin(step, behind + 1, behind + ahead)
     intent = run.intent.noting_rivals(run.cluster.etcd)
-    if intent != run.intent or not (run.is_recorded or step.action is Action.SNAPSHOT):
+    if intent != run.intent or not (run.is_recorded or step.action in HARMLESS):
         run.record(intent)
     try:
         PERFORM[step.action](run, step)
-    except TryAgain as why:
+    except (TryAgain, Unreachable, ApiDown, EtcdError) as why:
+        # Every step can be repeated, and the next look tells a blip from a death.
         run.reporter.note(f"looking again: {why}")
         time.sleep(1)
         return False
@@ -145,8 +164,15 @@ def _perform(run: Run, step: Step, behind: int, ahead: int, *, is_last_try: bool
 
 
 def _conclude(run: Run) -> str:
-    run.record(replace(run.intent, finished_at=datetime.now(UTC)))
-    store.prune(run.session.survivors, run.cluster.operations)
+    balancer.warn_of_unseen(run)
+    erased = [run.intent.swaps[index].old for action, index in run.done if action is Action.ERASE]
+
+    def noted(old: Departure) -> Departure:
+        is_unseen = isinstance(run.survey.report(old.address), HostFailure)
+        return replace(old, is_unerased=is_unseen and bool(old.member_name) and old not in erased)
+
+    run.record(replace(run.intent.with_departures(noted), finished_at=datetime.now(UTC)))
+    store.prune(run.session.survivors, run.cluster)
     intent, now = run.intent, run.cluster.quorum
     olds, news = listed(o.name for o in intent.departures), listed(n.name for n in intent.arrivals)
     if all(swap.in_place for swap in intent.swaps):
@@ -159,18 +185,8 @@ def _conclude(run: Run) -> str:
     return f"{what}. {health}; the cluster survives {counted(now.fault_tolerance, 'failure')}."
 
 
-def _stopped(
-    run: Run, error: BaseException, finished: list[Step], ahead: tuple[Step, ...], again: str
-) -> Failure:
-    lines = [str(error) if isinstance(error, Failure) else "Interrupted.", ""]
-    for title, steps in (("Done", finished), ("Not done", ahead)):
-        if steps:
-            lines += [f"{title}:", *(f"  {step.text}" for step in steps)]
-    if run.is_recorded:
-        drop = command("abort", *run.conduct.flags)
-        lines += ["To continue:", f"  {again}", "To drop the operation:", f"  {drop}"]
-    else:
-        lines += ["The cluster is as it was. To try again:", f"  {again}"]
-    # A refusal's exit code promises that nothing was changed.
-    kind = Unconfirmed if isinstance(error, Unconfirmed) else Failure
-    return kind("\n".join(lines))
+def _way_on(run: Run, again: str) -> str:
+    if not run.is_recorded:
+        return f"The cluster is as it was. To try again:\n  {again}"
+    drop = command("abort", *run.conduct.flags)
+    return f"To continue:\n  {again}\nTo drop the operation:\n  {drop}"

@@ -6,7 +6,7 @@ from kubectl_etcd.core.guards import judge
 from kubectl_etcd.core.guards.case import Case
 from kubectl_etcd.core.intent import Request
 from kubectl_etcd.core.members import Member
-from kubectl_etcd.core.plan import plan_handover
+from kubectl_etcd.core.planner import plan_handover
 from kubectl_etcd.core.survey import Survey
 from kubectl_etcd.core.verdicts import Refused, refusals
 from kubectl_etcd.core.words import command

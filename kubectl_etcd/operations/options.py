@@ -8,6 +8,7 @@ from pathlib import Path
 class HostAccess(StrEnum):
     AUTO = "auto"
     SSH = "ssh"
+    POD = "pod"
     NONE = "none"
 
 
@@ -34,6 +35,14 @@ class Access:
         is_hinted = self.host_access is HostAccess.AUTO and bool(self.ssh_config or self.ssh_user)
         return is_hinted or self.host_access is HostAccess.SSH
 
+    @property
+    def allows_ssh(self) -> bool:
+        return self.host_access in (HostAccess.AUTO, HostAccess.SSH)
+
+    @property
+    def allows_pods(self) -> bool:
+        return self.host_access in (HostAccess.AUTO, HostAccess.POD) and not self.prefers_ssh
+
 
 @dataclass(frozen=True)
 class Conduct:
@@ -41,5 +50,13 @@ class Conduct:
     accepted: frozenset[str] = frozenset()
     timeout: float = 900
     snapshot: bool = True
+    hook: str | None = None
     # The flags, beside the request's own words, that a later run has to repeat.
     flags: tuple[str, ...] = ()
+
+    @property
+    def words(self) -> tuple[str, ...]:
+        """Its flags that belong to the operation, whichever workstation continues it."""
+        accepted = (word for guard in sorted(self.accepted) for word in ("--accept", guard))
+        hook = ("--hook", self.hook) if self.hook else ()
+        return (*accepted, *(() if self.snapshot else ("--no-snapshot",)), *hook)

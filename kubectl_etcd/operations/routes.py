@@ -17,7 +17,7 @@ from kubectl_etcd.etcd.address import Address
 from kubectl_etcd.etcd.client import EtcdClient, EtcdError, NoAnswer, NoRoute, Rejected
 from kubectl_etcd.etcd.etcdctl import EtcdctlClient
 from kubectl_etcd.etcd.peer import peer_listing
-from kubectl_etcd.etcd.tls import Credentials, presented_certificate
+from kubectl_etcd.etcd.tls import Credentials, certificate_at, presented_certificate
 from kubectl_etcd.hosts.connector import Connector
 from kubectl_etcd.hosts.ssh import SshHost
 from kubectl_etcd.kube import streams
@@ -136,11 +136,8 @@ class GrpcRoute(Route):
         return None
 
     def certificate(self, url: str, seconds: float) -> Certificate | None:
-        with (
-            contextlib.suppress(OSError, Failure),
-            self.address(*split(url)).connect(seconds) as to,
-        ):
-            return presented_certificate(to.sendall, lambda: to.recv(65536), _holder(url))
+        with contextlib.suppress(Failure):
+            return certificate_at(self.address(*split(url)), seconds, _holder(url))
         return None
 
 
@@ -215,4 +212,4 @@ class SshRoute(GrpcRoute):
 
 
 def _holder(url: str) -> str:
-    return f"etcd's certificate at {host_of(url)}"
+    return f"the certificate at {url.removeprefix('https://')}"

@@ -12,14 +12,16 @@ from kubectl_etcd.core.guards import judge
 from kubectl_etcd.core.guards.case import Case
 from kubectl_etcd.core.intent import Arrival, Intent, Stage
 from kubectl_etcd.core.nodes import KubeadmConfig
-from kubectl_etcd.core.plan import SNAPSHOT_KEY, Action, make_plan
+from kubectl_etcd.core.plan import SNAPSHOT_KEY, Action
+from kubectl_etcd.core.planner import make_plan
 from kubectl_etcd.core.survey import Survey
 from kubectl_etcd.core.verdicts import Refused, refusals
 from kubectl_etcd.etcd.client import EtcdError
 from kubectl_etcd.hosts import jobs
 from kubectl_etcd.hosts.host import Host, Unreachable
 from kubectl_etcd.kube.api import ApiDown
-from kubectl_etcd.operations import store
+from kubectl_etcd.operations import endpoint, store
+from kubectl_etcd.operations.links import Links
 from kubectl_etcd.operations.lock import Lock, LockLost
 from kubectl_etcd.operations.options import Conduct
 from kubectl_etcd.operations.reporter import Proposal, Reporter
@@ -44,10 +46,12 @@ class Run:
     survey: Survey
     lock: Lock | None = None
     is_recorded: bool = False
+    tries_links: bool = False
     agreed: Proposal | None = None
     done: set[tuple[Action, int]] = field(default_factory=set)
 
     def __post_init__(self) -> None:
+        self._links = Links(self.session, self.surveyor)
         if not self.conduct.snapshot:
             self.done.add(SNAPSHOT_KEY)
 
@@ -63,7 +67,7 @@ class Run:
     def look(self, cluster: Cluster | None = None) -> Survey:
         cluster = cluster or self.session.observe()
         arrivals = [swap.new for swap in self.intent.swaps if swap.new and not swap.in_place]
-        self.survey = self.surveyor.survey(
+        survey = self.surveyor.survey(
             cluster,
             self.intent.departures,
             [new.host for new in arrivals if new.host and not self._has_joined(cluster, new)],
@@ -74,13 +78,15 @@ class Run:
                 if (Action.DRAIN, index) not in self.done
             ],
         )
+        self.survey = self._links.complete(survey, self.intent) if self.tries_links else survey
         return self.survey
 
     def _has_joined(self, cluster: Cluster, new: Arrival) -> bool:
         return new.stage is Stage.JOINED and bool(self.intent.newcomer(new, cluster.etcd))
 
     def proposal(self) -> Proposal:
-        case = Case(self.survey, self.intent, make_plan(self.survey, self.intent, self.done))
+        plan = make_plan(self.survey, self.intent, self.done, has_hook=bool(self.conduct.hook))
+        case = Case(self.survey, self.intent, plan)
         return Proposal(case.plan, judge(case, self.conduct.accepted), tuple(cautions(case)))
 
     def approved(self, settle: float = SETTLE_SECONDS) -> Proposal:
@@ -163,15 +169,16 @@ class Run:
                 time.sleep(1)
                 self.check_lock()
 
-    def follow(
-        self, host: Host, what: str, watch: Callable[[jobs.JobState], None] | None = None
-    ) -> jobs.JobState:
+    def follow(self, host: Host, what: str) -> jobs.JobState:
         """Until the host's job ends. It goes on by itself while the connection is down."""
 
         def ended() -> jobs.JobState | None:
             state = self.persist(lambda: jobs.poll(host))
-            if state.is_running and watch:
-                watch(state)
             return None if state.is_running else state
 
         return self.wait(f"{what} on {host.name}", ended, pause=0)
+
+    def answerers(self, times: int) -> frozenset[str]:
+        """The API servers that this many requests reach through the endpoint."""
+        hosts = self.surveyor.seat_hosts(self.survey).values()
+        return endpoint.answerers(self.session.api, self.config.endpoint, hosts, times)

@@ -3,18 +3,22 @@
 import contextlib
 import logging
 from concurrent.futures import Future, wait
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import partial
 from types import TracebackType
 
-from kubectl_etcd.core.addresses import host_of
+from kubectl_etcd.core.addresses import client_url, host_of
 from kubectl_etcd.core.cluster import Cluster
 from kubectl_etcd.core.errors import Failure
+from kubectl_etcd.core.intent import Departure
 from kubectl_etcd.core.members import Certificate, Etcd
 from kubectl_etcd.core.nodes import (
     API_SERVER,
     CALLERS_KUBECONFIG,
+    CLUSTER_INFO,
+    ENDPOINT,
+    KUBE_PROXY,
     ApiReference,
     KubeadmConfig,
     Node,
@@ -23,12 +27,14 @@ from kubectl_etcd.core.probes import assemble
 from kubectl_etcd.etcd.client import EtcdError
 from kubectl_etcd.hosts.connector import Connector
 from kubectl_etcd.kube import kubeconfig, nodes, references
-from kubectl_etcd.kube.api import SYSTEM, Api, ApiDown, ApiRefusal, Json
+from kubectl_etcd.kube.api import Api, ApiDown, ApiRefusal, Json
+from kubectl_etcd.kube.host_pods import HostPods
 from kubectl_etcd.kubeadm import config as kubeadm_config
 from kubectl_etcd.operations import store
-from kubectl_etcd.operations.options import Access, HostAccess
+from kubectl_etcd.operations.options import Access
 from kubectl_etcd.operations.probing import Reply, Round
 from kubectl_etcd.operations.routes import DirectRoute, Route
+from kubectl_etcd.operations.strays import find_strays
 from kubectl_etcd.operations.survivors import Survivors
 from kubectl_etcd.operations.ways import Ways
 from kubectl_etcd.support.certificates import pins
@@ -54,9 +60,10 @@ class _Kubernetes:
 
 
 class Session:
-    def __init__(self, access: Access, *, for_change: bool) -> None:
-        self._access = access
+    def __init__(self, access: Access, *, for_change: bool, thorough: bool = False) -> None:
+        self.access = access
         self._for_change = for_change
+        self._is_thorough = thorough or for_change
         self._no_api: Failure | None = None
         self._is_foreign: bool | None = None
         self.maybe_api: Api | None = None
@@ -65,8 +72,11 @@ class Session:
             self.maybe_api = Api(loaded, access.request_timeout or API_SECONDS)
         except kubeconfig.NoKubeconfig as error:
             self._no_api = error
-        has_hosts = access.host_access is not HostAccess.NONE
-        self.connector = Connector(access.ssh_config, access.ssh_user) if has_hosts else None
+        self.connector = (
+            Connector(access.ssh_config, access.ssh_user) if access.allows_ssh else None
+        )
+        self.host_pods = HostPods(self.maybe_api) if self.maybe_api else None
+        self._strays: tuple[Departure, ...] | None = None
         self._ways = Ways(access, self.maybe_api, self.connector)
         if self._no_api and not self._ways.needs_no_api:
             raise self._no_api
@@ -84,6 +94,8 @@ class Session:
     def __exit__(
         self, kind: type[BaseException] | None, error: object, trace: TracebackType | None
     ) -> None:
+        if self.host_pods:
+            self.host_pods.close()
         if self.connector:
             self.connector.close()
 
@@ -94,10 +106,18 @@ class Session:
         return self.maybe_api
 
     def observe(self) -> Cluster:
+        cluster = self._observe()
+        if self._strays is None:
+            self._strays = find_strays(cluster, self.routes, self.maybe_api)
+            if self._strays:  # now their etcd is asked too, which may have become a rival
+                cluster = self._observe()
+        return replace(cluster, strays=self._strays)
+
+    def _observe(self) -> Cluster:
         kube = self._read_kubernetes()
         readiness = spawn(lambda: self._ask_api_servers(kube.nodes))
         etcd, replies, certificates = self._probe(kube)
-        self.survivors = Survivors(etcd, replies, self._access.request_timeout)
+        self.survivors = Survivors(etcd, replies, self.access.request_timeout)
         identity = spawn(lambda: self._etcd_is_foreign(kube))
         self.stored = stored = self._read_store(etcd)
         lock = stored.lock
@@ -123,7 +143,7 @@ class Session:
         info = spawn(lambda: references.cluster_info(api))
         proxy = spawn(lambda: references.kube_proxy_server(api))
         try:
-            document = api.find(f"{SYSTEM}/configmaps/kubeadm-config")
+            document = api.find(references.KUBEADM_CONFIG)
             if not (text := (document or {}).get("data", {}).get("ClusterConfiguration")):
                 raise Failure(
                     f"The cluster at {api.server} was not built by kubeadm: it has no "
@@ -132,9 +152,9 @@ class Session:
             config = kubeadm_config.parse(text)
             servers = {
                 CALLERS_KUBECONFIG: api.server,
-                "controlPlaneEndpoint": config.endpoint,
-                "cluster-info": info.result()[0],
-                "kube-proxy": proxy.result(),
+                ENDPOINT: config.endpoint,
+                CLUSTER_INFO: info.result()[0],
+                KUBE_PROXY: proxy.result(),
             }
             named = each(
                 lambda item: references.reference(*item), (s for s in servers.items() if s[1])
@@ -158,7 +178,8 @@ class Session:
         for seed in () if self._for_change else seeds:
             own = [r for r in routes if r.way == routes[0].way and r.vantage in ("", host_of(seed))]
             presented.append(spawn(partial((own or routes)[0].certificate, seed, 2)))
-        patience = max(SCRUTINY if self._for_change else GLANCE, self._access.request_timeout or 0)
+        seeds += [client_url(stray.address) for stray in self._strays or ()]
+        patience = max(SCRUTINY if self._is_thorough else GLANCE, self.access.request_timeout or 0)
         replies = Round(routes, patience).run(seeds)
         etcd = assemble([reply.probe for reply in replies])
         if etcd and any(rival.cluster_id == etcd.cluster_id for rival in etcd.rivals):
@@ -181,7 +202,7 @@ class Session:
     def _etcd_is_foreign(self, kube: _Kubernetes) -> bool:
         """Whether the etcd that answers lacks this cluster's own kubeadm-config."""
         ways = {route.way for route, _ in self.survivors.routes.values()}
-        if self._is_foreign is None and kube.config and (ways != {"pod"} or self._access.endpoints):
+        if self._is_foreign is None and kube.config and (ways != {"pod"} or self.access.endpoints):
             servers = (node.pods[API_SERVER] for node in kube.nodes if API_SERVER in node.pods)
             prefix = next(filter(None, (pod.flag("etcd-prefix") for pod in servers)), "registry")
             key = f"/{prefix.strip('/')}/configmaps/kube-system/kubeadm-config"
@@ -198,7 +219,7 @@ class Session:
         return bool(self._is_foreign)
 
     def _ask_api_servers(self, known: list[Node]) -> list[Node]:
-        if not self._for_change:
+        if not self._is_thorough:
             return known
         return each(lambda node: nodes.probed(self.api, node, 1), known)
 

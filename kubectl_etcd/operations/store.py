@@ -3,7 +3,8 @@
 import json
 from dataclasses import dataclass, field
 
-from kubectl_etcd.core import record
+from kubectl_etcd.core import record, strays
+from kubectl_etcd.core.cluster import Cluster
 from kubectl_etcd.core.intent import Intent
 from kubectl_etcd.etcd.client import Entry
 from kubectl_etcd.operations.survivors import Survivors
@@ -53,8 +54,10 @@ def drop(survivors: Survivors, intent: Intent) -> None:
     survivors.any(lambda client: client.delete(OPERATIONS + intent.id))
 
 
-def prune(survivors: Survivors, operations: tuple[Intent, ...]) -> None:
+def prune(survivors: Survivors, cluster: Cluster) -> None:
     """Finished records tell a repeated command that it has nothing to do. A few are enough."""
-    finished = sorted((i for i in operations if i.finished_at), key=lambda i: i.started_at)
+    finished = sorted((i for i in cluster.operations if i.finished_at), key=lambda i: i.started_at)
+    needed = [intent for intent, _ in strays.unerased(cluster)]
     for intent in finished[:-FINISHED_KEPT]:
-        drop(survivors, intent)
+        if intent not in needed:
+            drop(survivors, intent)

@@ -1,32 +1,36 @@
 """Looks at the hosts and workloads that a change concerns, and keeps the way to each host."""
 
-from collections.abc import Callable, Collection, Iterable
+import contextlib
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 
 from kubectl_etcd.core import inheritance
 from kubectl_etcd.core.cluster import Cluster
 from kubectl_etcd.core.errors import Failure
-from kubectl_etcd.core.hosts import HostFacts, HostFailure, HostReport, Obstacle
-from kubectl_etcd.core.intent import Departure
+from kubectl_etcd.core.hosts import NO_ACCESS, HostFacts, HostFailure, HostReport, Obstacle
+from kubectl_etcd.core.intent import Departure, Swap
 from kubectl_etcd.core.nodes import Node
 from kubectl_etcd.core.survey import Survey
 from kubectl_etcd.hosts.host import Host, ProvenHost, Unreachable
 from kubectl_etcd.kube import drain, nodes
 from kubectl_etcd.kubeadm.examine import examine
+from kubectl_etcd.operations.doors import Doors
 from kubectl_etcd.operations.session import Session
-from kubectl_etcd.support.threads import spawn
+from kubectl_etcd.support.threads import each, spawn
 
 CHANCES = 2
+WORKERS_AT_ONCE = 16
 
 
 class Surveyor:
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, *, pods: bool = False, dry_run: bool = False) -> None:
         self._session = session
+        self._doors = Doors(session, pods=pods, dry_run=dry_run)
         self._hosts: dict[str, Host] = {}
         # Waiting for a dead host once is enough. One that has answered gets more chances.
         self._chances: dict[str, int] = {}
-        self._silent: dict[str, HostFailure] = {}
+        self._silent: dict[str, HostReport] = {}
         self._workers: tuple[Node, ...] | None = None
         self._versions: dict[str, str | None] = {}
 
@@ -43,7 +47,7 @@ class Surveyor:
         workloads = {name: spawn(partial(drain.workloads_on, api, name)) for name in to_drain}
         budgets = spawn(lambda: drain.budgets(api) if to_drain else ())
         survey = Survey(self._with_workers(cluster))
-        if self._session.connector:
+        if self._doors.exist:
             survey = self._with_hosts(survey, departures, newcomers)
         found = {name: future.result() for name, future in workloads.items()}
         return replace(survey, workloads=found, budgets=budgets.result())
@@ -64,8 +68,7 @@ class Surveyor:
     def _with_hosts(
         self, survey: Survey, departures: Iterable[Departure], newcomers: Iterable[str]
     ) -> Survey:
-        cluster, connector = survey.cluster, self._session.connector
-        assert connector is not None
+        cluster, doors = survey.cluster, self._doors
         places = {seat.address: seat.name for seat in cluster.seats}
         places |= {old.address: old.name for old in departures}
         for seat in cluster.seats:
@@ -73,13 +76,17 @@ class Surveyor:
                 self._silent.pop(seat.address, None)
         hosts = {
             address: spawn(
-                partial(self._visit, survey, address, partial(connector.of_node, name, address))
+                partial(
+                    self._visit, survey, address, partial(doors.of_node, cluster, name, address)
+                )
             )
             for address, name in places.items()
             if address not in self._silent
         }
         guests = {
-            host: spawn(partial(self._visit, survey, f"new {host}", partial(connector.named, host)))
+            host: spawn(
+                partial(self._visit, survey, f"new {host}", partial(doors.of_newcomer, host))
+            )
             for host in newcomers
         }
         reports = {address: future.result() for address, future in hosts.items()}
@@ -92,6 +99,30 @@ class Surveyor:
                     self._silent[address] = report
         examined = {host: future.result() for host, future in guests.items()}
         return replace(survey, hosts=reports | self._silent, newcomers=examined)
+
+    def with_worker_hosts(self, survey: Survey) -> Survey:
+        def visit(node: Node) -> HostReport:
+            if not self._doors.exist:
+                return NO_ACCESS
+            with self.visiting(survey.cluster, node) as reach:
+                return self._visit(survey, node.address, reach)
+
+        workers = [node for node in survey.cluster.nodes if not node.is_control_plane]
+        reports = zip(workers, each(visit, workers, WORKERS_AT_ONCE), strict=True)
+        return replace(survey, hosts={**survey.hosts, **{n.address: r for n, r in reports}})
+
+    @contextlib.contextmanager
+    def visiting(self, cluster: Cluster, node: Node) -> Iterator[Callable[[], Host]]:
+        """No connection to a worker is kept, since there may be thousands."""
+        try:
+            yield partial(self._doors.of_node, cluster, node.name, node.address)
+        finally:
+            if self._session.connector and not node.is_control_plane:
+                self._session.connector.hang_up(node.address)
+
+    def write_off(self, address: str, report: HostReport) -> None:
+        """For a host that can no longer be reached, since a reset has ended its pod."""
+        self._silent[address] = report
 
     def _visit(self, survey: Survey, key: str, reach: Callable[[], Host]) -> HostReport:
         cluster = survey.cluster
@@ -121,8 +152,19 @@ class Surveyor:
         """A host of the last survey, tied to the machine that was examined then."""
         return ProvenHost(self._hosts[address], facts.machine_id, address)
 
-    def newcomer(self, name: str, address: str, facts: HostFacts) -> Host:
-        host = self._hosts[f"new {name}"]
-        if self._session.connector:
-            self._session.connector.remember(address, host)
-        return ProvenHost(host, facts.machine_id, address)
+    def seat_hosts(self, survey: Survey) -> dict[str, Host]:
+        """Those of the healthy voters that were reached and proved, by address."""
+        seats = (seat for seat in survey.cluster.seats if seat.is_healthy_voter)
+        proved = ((seat.address, survey.seat_host(seat)) for seat in seats)
+        return {address: self.host(address, facts) for address, facts in proved if facts}
+
+    def newcomer(self, survey: Survey, swap: Swap) -> tuple[Host, HostFacts] | None:
+        new, facts = swap.new, survey.report_on_newcomer(swap)
+        if not new or not isinstance(facts, HostFacts) or facts.machine_id != new.machine_id:
+            return None
+        if swap.in_place and swap.old:
+            return self.host(swap.old.address, facts), facts
+        host = self._hosts[f"new {new.host}"]
+        if self._session.connector and new.address in facts.addresses:
+            self._session.connector.remember(new.address, host)
+        return ProvenHost(host, facts.machine_id, new.address), facts

@@ -5,6 +5,7 @@ import hashlib
 from cryptography import x509
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
+from kubectl_etcd.core.addresses import canonical
 from kubectl_etcd.core.members import Certificate
 
 
@@ -15,6 +16,13 @@ def describe(certificate: x509.Certificate, holder: str) -> Certificate:
         certificate.issuer.rfc4514_string(),
         certificate.not_valid_before_utc,
         certificate.not_valid_after_utc,
+        tuple(
+            canonical(str(name.value))
+            for extension in certificate.extensions
+            if isinstance(extension.value, x509.SubjectAlternativeName)
+            for name in extension.value
+            if isinstance(name, x509.DNSName | x509.IPAddress)
+        ),
     )
 
 
@@ -32,13 +40,3 @@ def pins(pem: bytes) -> frozenset[str]:
         for certificate in parse(pem)
     )
     return frozenset("sha256:" + hashlib.sha256(key).hexdigest() for key in keys)
-
-
-def addresses_in(pem: bytes) -> list[str]:
-    return [
-        str(address)
-        for certificate in parse(pem)[:1]
-        for extension in certificate.extensions
-        if isinstance(extension.value, x509.SubjectAlternativeName)
-        for address in extension.value.get_values_for_type(x509.IPAddress)
-    ]

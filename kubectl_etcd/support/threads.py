@@ -24,8 +24,13 @@ def spawn(work: Callable[[], T]) -> Future[T]:
     return future
 
 
-def each(work: Callable[[T], R], items: Iterable[T]) -> list[R]:
-    futures = [spawn(partial(work, item)) for item in items]
+def each(work: Callable[[T], R], items: Iterable[T], at_once: int = 32) -> list[R]:
+    slots = threading.Semaphore(at_once)
+    futures = []
+    for item in items:
+        slots.acquire()
+        futures.append(spawn(partial(work, item)))
+        futures[-1].add_done_callback(lambda _: slots.release())
     return [future.result() for future in futures]
 
 

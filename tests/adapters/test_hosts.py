@@ -10,6 +10,7 @@ from kubectl_etcd.cli.terminal import printable
 from kubectl_etcd.core.errors import BadInput, Failure
 from kubectl_etcd.hosts.connector import check_destination
 from kubectl_etcd.hosts.host import Host, ProvenHost, Unreachable, copy
+from kubectl_etcd.hosts.pod import PodHost
 from kubectl_etcd.support.threads import hedged
 
 
@@ -71,3 +72,12 @@ def test_a_copy_names_the_side_that_failed_and_never_hangs(tmp_path):
         copy(Shell(), "yes", Shell(), 'fail "disk full"', 30)
     with pytest.raises(Failure, match="did not finish"):
         copy(Shell(), "trap '' TERM; exec sleep 600", Shell(), "cat", 0.1)
+
+
+def test_a_command_through_a_pod_counts_only_if_it_ran_to_its_end():
+    through = PodHost("cp1", ["env"])
+    assert through.run("echo out; echo noise >&2") == b"out\n"
+    with pytest.raises(Failure, match=r"on cp1: no luck$"):
+        through.run('fail "no luck"')
+    with pytest.raises(Unreachable, match="was lost"):
+        PodHost("cp1", ["true"]).run("echo never")

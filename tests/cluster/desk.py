@@ -6,6 +6,7 @@ import queue
 import re
 import subprocess
 import threading
+import time
 from dataclasses import dataclass
 
 import yaml
@@ -18,6 +19,10 @@ from tests.lab.templates import Layout
 PAUSE_IMAGE = "pause-image"
 
 
+def refusals_in(text):
+    return set(re.findall(r"Refused \(([a-z-]+)\)", text))
+
+
 @dataclass
 class Outcome:
     code: int
@@ -26,7 +31,7 @@ class Outcome:
 
     @property
     def refusals(self):
-        return set(re.findall(r"Refused \(([a-z-]+)\)", self.err))
+        return refusals_in(self.err)
 
     @property
     def json(self):
@@ -38,19 +43,21 @@ class Running:
 
     def __init__(self, argv):
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+        argv = ["env", "--default-signal=INT", *argv]  # a shell's background job would ignore it
         self.process = subprocess.Popen(argv, stdin=subprocess.DEVNULL, text=True, **pipes)
         self.output = ""
         self._lines = queue.Queue()
         threading.Thread(target=self._read, daemon=True).start()
 
     def _read(self):
+        began = time.monotonic()
         for line in self.process.stdout:
+            print(f"{time.monotonic() - began:5.1f} {line}", end="")
             self._lines.put(line)
         self._lines.put(None)
 
     def _next(self):
         line = self._lines.get(timeout=300)
-        print(line or "", end="")
         self.output += line or ""
         return line
 
@@ -60,6 +67,10 @@ class Running:
                 return line.strip()
         raise AssertionError(f"the plugin ended without printing {pattern!r}")
 
+    @property
+    def refusals(self):
+        return refusals_in(self.output)
+
     def kill(self):
         self.process.kill()
         self.process.wait()
@@ -67,6 +78,7 @@ class Running:
     def finish(self):
         while self._next() is not None:
             pass
+        assert "Traceback" not in self.output
         return self.process.wait()
 
 
@@ -77,6 +89,7 @@ class Desk:
         self.ssh = ("--ssh-config", lab.ssh_config)
         self.pki = ("--pki-dir", lab.pki)
         self.judge = "cp1"
+        self.workers = []
 
     def _argv(self, words):
         print("\n$ kubectl etcd", *words)
@@ -164,7 +177,65 @@ class Desk:
         wait_for("etcd", lambda: self.lab.etcdctl(self.judge, *add, check=False).returncode == 0)
 
     def nodes(self):
-        return {node["metadata"]["name"]: node for node in self.lab.get("nodes")["items"]}
+        found = {node["metadata"]["name"]: node for node in self.lab.get("nodes")["items"]}
+        return {name: node for name, node in found.items() if name not in self.workers}
+
+    def add_worker(self, host):
+        self.lab.reinstall(host)
+        self.lab.join(host, self.judge, as_worker=True)
+        self.workers.append(host)
+
+    @contextlib.contextmanager
+    def kubeadm_config(self, **changes):
+        def store(text):
+            patch = json.dumps({"data": {"ClusterConfiguration": text}})
+            self.lab.kubectl("-n", "kube-system", "patch", "cm", "kubeadm-config", "-p", patch)
+
+        before = self.config_map("kubeadm-config")["ClusterConfiguration"]
+        store(yaml.safe_dump(yaml.safe_load(before) | changes) if changes else "")
+        try:
+            yield
+        finally:
+            store(before)
+
+    def config_map(self, name, namespace="kube-system"):
+        return self.lab.get("configmap", name, "-n", namespace)["data"]
+
+    def extra_args(self, flag, value):
+        is_map = self.lab.release.is_before_v1beta4
+        return {"extraArgs": {flag: value} if is_map else [{"name": flag, "value": value}]}
+
+    def check(self, *flags, code=0):
+        """The findings by ID."""
+        found = self.etcd("check", "-o", "json", *flags, code=code).json["findings"]
+        return {finding["id"]: finding for finding in found}
+
+    def run_service(self, name, replicas):
+        """A workload that may run on any node, and of which a budget lets one pod go at a time."""
+        container = {"name": "main", "image": (self.lab.tools / PAUSE_IMAGE).read_text()}
+        selector = {"matchLabels": {"app": name}}
+        spread = {
+            "maxSkew": 1,
+            "topologyKey": "kubernetes.io/hostname",
+            "whenUnsatisfiable": "ScheduleAnyway",
+            "labelSelector": selector,
+        }
+        pod = {
+            "tolerations": [{"key": "node-role.kubernetes.io/control-plane"}],
+            "terminationGracePeriodSeconds": 1,
+            "topologySpreadConstraints": [spread],
+            "containers": [container],
+        }
+        template = {"metadata": {"labels": {"app": name}}, "spec": pod}
+        spec = {"replicas": replicas, "selector": selector, "template": template}
+        named = {"metadata": {"name": name}}
+        self.lab.apply({"apiVersion": "apps/v1", "kind": "ReplicaSet", "spec": spec} | named)
+        budget = {"spec": {"maxUnavailable": 1, "selector": selector}}
+        self.lab.apply({"apiVersion": "policy/v1", "kind": "PodDisruptionBudget"} | named | budget)
+        self.wait_for_service(name)
+
+    def wait_for_service(self, name):
+        wait_for(name, lambda: self.lab.get("pdb", name)["status"]["disruptionsAllowed"], pause=1)
 
     def stop_etcd(self, host):
         self.lab[host].sh("mv /etc/kubernetes/manifests/etcd.yaml /root/")
@@ -216,7 +287,8 @@ class Desk:
             assert self.lab.kubectl(server, "get", "--raw", "/readyz").stdout == "ok"
         assert self.lab.get("secrets", "-n", "kube-system")["items"] == []
         assert "kvs" not in self.etcdctl("get", "--prefix", "/kubectl-etcd/locks/")
-        assert self.status()["operations"] == []
+        assert self.status(*self.pki)["operations"] == []
+        assert self.lab.get("pods", "-A", "-l", "kubectl-etcd/host-access")["items"] == []
 
     def assert_erased(self, host, pki_dir="/etc/kubernetes/pki"):
         machine = self.lab[host]
@@ -228,6 +300,6 @@ class Desk:
 
 
 @contextlib.contextmanager
-def fresh_desk(nodes=3, spares=1, custom=False):
-    with fresh_lab(Layout(nodes, custom), spares) as lab:
+def fresh_desk(nodes=3, spares=1, custom=False, has_endpoint=True):
+    with fresh_lab(Layout(nodes, custom, has_endpoint), spares) as lab:
         yield Desk(lab)

@@ -77,13 +77,25 @@ def test_a_new_host_may_take_a_dead_nodes_name_and_never_a_live_ones(desk):
 
 
 @pytest.mark.slow
+@pytest.mark.every_release
 @pytest.mark.lab(spares=0)
-def test_a_dead_node_is_removed_with_only_a_kubeconfig(desk):
+def test_a_dead_node_is_removed_with_only_a_kubeconfig_and_erased_when_it_returns(desk):
     desk.make_leader("cp3")
     desk.lab["cp3"].power_off()
     desk.wait_for_balancer()
-    desk.etcd("remove", "10.77.0.13", "--yes", "--no-snapshot", "--host-access", "none")
+    desk.etcd("remove", "10.77.0.13", "--yes")
     desk.assert_control_plane("cp1", "cp2")
+    assert "unerased-host" in desk.check(*desk.pki)
+    assert "could not be erased" in desk.change("remove", "cp3").out
+
+    desk.lab.power_on("cp3")
+    stray = wait_for("the stray", lambda: desk.findings().get("stray-api-server"), pause=2)
+    assert stray["fix"] == "kubectl etcd remove cp3"
+    assert "stray-api-server" in desk.findings(*desk.ssh)
+    desk.change("remove", "cp3")
+    desk.assert_erased("cp3")
+    desk.assert_control_plane("cp1", "cp2")
+    assert {"stray-api-server", "unerased-host"}.isdisjoint(desk.check(*desk.ssh))
 
 
 @pytest.mark.every_release

@@ -1,7 +1,6 @@
 """Reports, refusals and bad input. They share one cluster, and each leaves it as it was."""
 
 import contextlib
-import json
 import os
 import pty
 import signal
@@ -13,7 +12,7 @@ import yaml
 from tests.cluster.desk import fresh_desk
 from tests.lab.shell import wait_for
 from tests.lab.witness import witness
-from tests.pki import make_pki
+from tests.pki import Pair, issue, make_pki
 
 pytestmark = [pytest.mark.xdist_group("intact"), pytest.mark.every_release]
 NODES = ["cp1", "cp2", "cp3"]
@@ -190,29 +189,106 @@ def test_leftovers_on_the_new_host_refuse(desk, undo):
     assert "leftovers" in desk.refusals("add", "cp2", "--accept", "leftovers").refusals
 
 
-def test_a_flag_that_only_kubeadm_config_has_refuses_a_join(desk, undo):
-    def store(text):
-        patch = json.dumps({"data": {"ClusterConfiguration": text}})
-        desk.lab.kubectl("-n", "kube-system", "patch", "cm", "kubeadm-config", "-p", patch)
-
-    text = desk.lab.get("cm", "kubeadm-config", "-n", "kube-system")["data"]["ClusterConfiguration"]
-    undo(store, text)
-    flag = {"name": "profiling", "value": "false"}
-    extra = {"profiling": "false"} if desk.lab.release.is_before_v1beta4 else [flag]
-    store(yaml.safe_dump(yaml.safe_load(text) | {"scheduler": {"extraArgs": extra}}))
-    refused = desk.refusals("add", "cp4")
+def test_kubeadm_config_that_would_build_a_wrong_node_refuses_a_join(desk):
+    with desk.kubeadm_config(scheduler=desk.extra_args("profiling", "false")):
+        refused = desk.refusals("add", "cp4")
     assert refused.refusals == {"config-drift"}
     assert "a new node would get --profiling=false" in refused.err
 
-    store(yaml.safe_dump(yaml.safe_load(text) | {"controlPlaneEndpoint": "10.77.0.13:6443"}))
-    assert "controlPlaneEndpoint: 10.77.0.13:6443" in desk.refusals(*REPLACE).err
+    with desk.kubeadm_config(apiServer=desk.extra_args("advertise-address", "10.77.0.11")):
+        refused = desk.refusals("add", "cp4", "--accept", "node-specific-config")
+    assert refused.refusals == {"node-specific-config"}
+
+    with desk.kubeadm_config(controlPlaneEndpoint="10.77.0.13:6443"):
+        said = desk.refusals(*REPLACE).err
+        assert "cluster-info names" in desk.check(*desk.pki)["stale-endpoint"]["message"]
+    assert "controlPlaneEndpoint: 10.77.0.13:6443" in said
+    assert "kubectl etcd set-endpoint 10.77.0.13:6443" in said
 
     external = {"endpoints": [f"https://{desk.lab[name].address}:2379" for name in NODES]}
-    store(yaml.safe_dump(yaml.safe_load(text) | {"etcd": {"external": external}}))
-    assert desk.refusals(*REPLACE).refusals == {"external-etcd"}
+    with desk.kubeadm_config(etcd={"external": external}):
+        assert desk.refusals(*REPLACE).refusals == {"external-etcd"}
+    with desk.kubeadm_config():
+        assert "not built by kubeadm" in desk.etcd("status", code=1).err
 
-    store("")
-    assert "not built by kubeadm" in desk.etcd("status", code=1).err
+
+@pytest.mark.parametrize(
+    ("rule", "line"),
+    [
+        (
+            "INPUT -p tcp --dport 2380 -j REJECT",
+            "from cp1, cp2 and cp3 to cp4 at 10.77.0.14:2380: connection refused",
+        ),
+        (
+            "OUTPUT -p tcp -d 10.77.0.12 --dport 2380 -j DROP",
+            "from cp4 to cp2 at 10.77.0.12:2380: no answer",
+        ),
+        ("OUTPUT -p tcp --dport 6443 -j REJECT", "from cp4 to the API at 10.77.0.1:6443"),
+    ],
+)
+def test_a_blocked_port_is_named_with_its_direction(desk, undo, rule, line):
+    desk.lab["cp4"].sh(f"iptables -A {rule}")
+    undo(desk.lab["cp4"].sh, f"iptables -D {rule}")
+    refused = desk.refusals("add", "cp4")
+    assert refused.refusals == {"port-blocked"}
+    assert line in refused.err
+    assert refused.err.count("\n  from ") == 1
+    assert ":23" not in desk.lab["cp4"].sh("ss -ltn")
+
+
+def test_a_wrong_clock_and_a_wrong_kubeadm_are_named(desk, undo):
+    """Namespaces share the real clock, so the host's own programs stand in for both."""
+    spare = desk.lab["cp4"]
+    spare.write("/usr/local/sbin/date", '#!/bin/sh\nexec /bin/date -d "10 minutes ago" "$@"\n')
+    spare.write("/usr/local/sbin/kubeadm", "#!/bin/sh\necho v1.28.0\n")
+    spare.sh("chmod +x /usr/local/sbin/date /usr/local/sbin/kubeadm")
+    undo(spare.sh, "rm /usr/local/sbin/date /usr/local/sbin/kubeadm")
+    refused = desk.refusals("add", "cp4")
+    assert refused.refusals == {"host-unfit"}
+    assert "s behind the cluster's" in refused.err
+    assert "has kubeadm v1.28.0" in refused.err
+
+
+@pytest.mark.parametrize("way", ["pod", "ssh"])
+def test_check_finds_nothing_wrong_and_lets_any_one_node_go_down(desk, way):
+    report = desk.etcd("check", "-o", "json", *(desk.ssh if way == "ssh" else ())).json
+    assert [(node["name"], node["canGoDown"]) for node in report["nodes"]] == [
+        (name, True) for name in NODES
+    ]
+    assert [f["id"] for f in report["findings"]] == ([] if way == "ssh" else ["not-checked"])
+
+
+def test_check_reads_certificates_that_no_port_shows_and_sees_the_balancer(desk, undo):
+    path = "/etc/kubernetes/pki/front-proxy-client.crt"
+    undo(desk.lab["cp2"].write, path, desk.lab["cp2"].sh(f"cat {path}"))
+    ca = Pair.read(desk.lab.pki / "front-proxy-ca")
+    desk.lab["cp2"].write(path, issue("front-proxy-client", ca, [], (-300, -1)).cert_pem)
+    desk.lab.site.switch.set_backend("cp3", enabled=False)
+    undo(desk.lab.site.switch.set_backend, "cp3", enabled=True)
+    found = desk.check(*desk.ssh, code=3)
+    assert f"cp2:{path}" in found["certificate-expiry"]["message"]
+    assert found["load-balancer"]["message"].startswith("cp3 did not answer")
+
+
+def test_set_endpoint_refuses_an_address_that_is_dead_or_one_nodes_own(desk):
+    assert desk.refusals("set-endpoint", "10.77.0.1:7443").refusals == {"load-balancer"}
+    assert desk.refusals("set-endpoint", "10.77.0.12").refusals == {"endpoint-pinned"}
+    assert "Nothing to do" in desk.change("set-endpoint", "10.77.0.1:6443").out
+
+
+def test_a_dry_run_starts_no_pod_and_a_refusal_leaves_none(desk):
+    def pods_so_far():
+        events = desk.lab.get("events", "-n", "kube-system")["items"]
+        return {e["involvedObject"]["name"] for e in events if "kubectl-etcd-" in str(e)}
+
+    before, flags = pods_so_far(), ("--host-access", "pod", "--yes")
+    plan = desk.etcd("replace", "cp3", "--dry-run", "-o", "json", *flags).json
+    assert "erase" in [step["action"] for step in plan["steps"]]
+    assert pods_so_far() == before
+    refused = desk.etcd("replace", "cp3", "--in-place", *flags, code=3)
+    assert refused.refusals == {"host-access", "no-fault-tolerance"}
+    assert len(pods_so_far() - before) == 3
+    assert desk.lab.get("pods", "-A", "-l", "kubectl-etcd/host-access")["items"] == []
 
 
 def test_a_kubeconfig_that_names_the_departing_node_refuses(desk):

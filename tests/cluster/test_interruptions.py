@@ -58,8 +58,14 @@ def test_abort_restarts_and_uncordons_a_node_whose_member_remains(desk):
 @pytest.mark.slow
 def test_a_join_that_hangs_is_aborted_and_one_that_fails_is_undone(desk):
     spare = desk.lab["cp4"]
-    spare.sh(BLOCK_PEERS.format("A"))
-    kill_at(desk, "kubeadm: (etcd|kubelet-start)", "add", "cp4")
+
+    def block_once_examined(running):
+        running.until("copied from")
+        spare.sh(BLOCK_PEERS.format("A"))
+
+    with desk.started("add", "cp4", *desk.ssh) as running:
+        block_once_examined(running)
+        running.until("kubeadm: (etcd|kubelet-start)")
     assert len(desk.members()) == 4
     desk.change("abort")
     desk.assert_control_plane("cp1", "cp2", "cp3")
@@ -67,14 +73,14 @@ def test_a_join_that_hangs_is_aborted_and_one_that_fails_is_undone(desk):
 
     spare.sh(BLOCK_PEERS.format("D"))
     with desk.started("add", "cp4", *desk.ssh) as running:
-        running.until("is a learner")
-        wait_for("kubeadm", lambda: spare.has("/etc/kubernetes/pki/apiserver.crt"), pause=0.02)
-        spare.sh("pkill -KILL -x kubeadm")
+        block_once_examined(running)
         assert running.finish() == 1
+    assert "etcd there says: discovery failed" in running.output
     assert "The join was undone" in running.output
     desk.assert_control_plane("cp1", "cp2", "cp3")
     desk.assert_erased("cp4")
 
+    spare.sh(BLOCK_PEERS.format("D"))
     spare.write("/var/lib/etcd/member/snap/db", "old")
     desk.change("add", "cp4", "--accept", "leftovers")
     desk.assert_control_plane("cp1", "cp2", "cp3", "cp4")

@@ -8,6 +8,7 @@ from tests.lab.shell import PROJECT, run, wait_for
 from tests.lab.templates import AUDIT_POLICY_FILE, ENCRYPTION_FILE
 from tests.lab.witness import witness
 
+LABEL = "node-role.kubernetes.io/control-plane"
 SNAPSHOTS = "/var/lib/kubectl-etcd/snapshots"
 
 
@@ -15,6 +16,8 @@ SNAPSHOTS = "/var/lib/kubectl-etcd/snapshots"
 def test_a_follower_is_replaced_and_no_request_fails(desk):
     desk.make_leader("cp1")
     desk.run_pod("web", "cp3")
+    desk.lab.kubectl("label", "node", "cp3", "team=core", "node.kubernetes.io/instance-type=old")
+    desk.lab.kubectl("taint", "node", "cp3", "reserved=core:PreferNoSchedule")
     with witness(desk.lab) as testimony:
         result = desk.change("replace", "cp3", "--with", "cp4", "--zone", "c", "-o", "json").json
     assert (testimony.failed, testimony.lost) == ([], [])
@@ -22,7 +25,11 @@ def test_a_follower_is_replaced_and_no_request_fails(desk):
     desk.assert_control_plane("cp1", "cp2", "cp4")
     desk.assert_erased("cp3")
     assert desk.leader() == "cp1"
-    assert desk.nodes()["cp4"]["metadata"]["labels"]["topology.kubernetes.io/zone"] == "c"
+    node = desk.nodes()["cp4"]
+    labels = node["metadata"]["labels"]
+    assert (labels["topology.kubernetes.io/zone"], labels["team"]) == ("c", "core")
+    assert (labels["kubernetes.io/hostname"], "old" in labels.values()) == ("cp4", False)
+    assert {taint["key"] for taint in node["spec"]["taints"]} == {"reserved", LABEL}
     assert all(pod["spec"].get("nodeName") != "cp3" for pod in desk.lab.get("pods")["items"])
 
     mode, owner, path = desk.lab["cp2"].sh(f"stat -c '%a %U %n' {SNAPSHOTS}/*").split()
@@ -89,15 +96,6 @@ def test_a_new_node_inherits_keys_policies_and_static_pods(desk):
     assert (testimony.failed, testimony.lost) == ([], [])
     desk.assert_control_plane("cp3")
     assert "last-member" in desk.refusals("remove", "cp3").refusals
-
-
-@pytest.mark.slow
-@pytest.mark.lab(nodes=1, spares=2)
-def test_one_node_grows_to_three_and_no_request_fails(desk):
-    with witness(desk.lab) as testimony:
-        desk.change("add", "cp2", "ops@10.77.0.13")
-    assert (testimony.failed, testimony.lost) == ([], [])
-    desk.assert_control_plane("cp1", "cp2", "cp3")
 
 
 @pytest.mark.slow

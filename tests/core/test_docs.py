@@ -3,8 +3,9 @@
 import re
 from pathlib import Path
 
-from kubectl_etcd.core import findings
+from kubectl_etcd.core import audit, findings
 from kubectl_etcd.core.guards import GUARDS
+from kubectl_etcd.core.guards.moving import MOVE_GUARDS
 
 DOCS = Path(__file__).parents[2] / "docs"
 
@@ -13,8 +14,19 @@ def test_every_guard_has_its_row():
     assert re.findall(r"(?m)^\| `([a-z-]+)` \|", (DOCS / "safety.md").read_text()) == list(GUARDS)
 
 
-def test_every_finding_is_listed():
-    source = Path(findings.__file__).read_text()
-    made = set(re.findall(r'_(?:error|warning|info)\)?\(\s*"([a-z-]+)"', source))
-    section = (DOCS / "reference.md").read_text().split("## Findings")[1].split("##")[0]
-    assert set(re.findall(r"`([a-z-]+)`", section)) == made
+def test_every_finding_has_its_entry():
+    source = "".join(Path(module.__file__).read_text() for module in (findings, audit))
+    made = set(re.findall(r'\b(?:error|warning|info)\)?\(\s*"([a-z-]+)"', source))
+    entries = re.findall(r"(?m)^\| `([a-z-]+)` \|.+\|.+\|$", (DOCS / "findings.md").read_text())
+    assert sorted(entries) == sorted(made)
+
+
+def test_set_endpoint_has_no_guard_of_its_own():
+    assert set(MOVE_GUARDS) <= set(GUARDS)
+
+
+def test_every_link_leads_somewhere():
+    for page in (*DOCS.glob("*.md"), DOCS.parent / "README.md"):
+        for file, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text()):
+            titles = re.findall(r"(?m)^#+ (.*)", (page.parent / (file or page.name)).read_text())
+            assert anchor in ("", *(title.lower().replace(" ", "-") for title in titles)), page

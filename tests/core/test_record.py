@@ -9,6 +9,8 @@ from hypothesis import strategies as st
 
 from kubectl_etcd.core import record
 from kubectl_etcd.core.intent import Arrival, Departure, Intent, Stage, Swap
+from kubectl_etcd.core.marks import Marks
+from kubectl_etcd.core.nodes import Taint
 
 FORMAT_1 = Path(__file__).with_name("records").joinpath("format-1.json").read_text()
 
@@ -17,7 +19,8 @@ def test_format_1_opens_whole():
     intent = record.decode(FORMAT_1)
     identity = ("cp1", "10.0.0.1", "/var/lib/etcd", 2**64 - 2, "etcd1", "uid-1", "m1")
     old = Departure(*identity, was_cordoned=True, was_rival=True)
-    new = Arrival("ops@cp4", "cp4", "10.0.0.4", "m4", "a", Stage.STARTED)
+    marks = Marks({"team": "platform"}, (Taint("dedicated", "NoSchedule", "infra"),))
+    new = Arrival("ops@cp4", "cp4", "10.0.0.4", "m4", "a", Stage.STARTED, marks, is_announced=True)
     assert intent.swaps == (Swap(old, new),)
     assert (intent.id, intent.cluster_id, intent.prior_members) == ("abc123", 0xC1, (2**64 - 2, 2))
     assert json.loads(record.encode(intent)) == json.loads(FORMAT_1)

@@ -10,11 +10,11 @@ from kubectl_etcd.core.abort import reason_to_spare
 from kubectl_etcd.core.guards import judge
 from kubectl_etcd.core.guards.case import Case
 from kubectl_etcd.core.intent import Stage
-from kubectl_etcd.core.plan import Action, make_plan
+from kubectl_etcd.core.plan import UNOBSERVABLE, Action
+from kubectl_etcd.core.planner import make_plan
 from kubectl_etcd.core.verdicts import refusals
 from tests.core import world
 
-UNOBSERVABLE = {Action.SNAPSHOT, Action.DRAIN, Action.STOP}
 DEAD = {"health": "unreachable"}
 
 
@@ -89,7 +89,7 @@ def test_a_later_run_repeats_only_what_leaves_no_trace(nodes, line):
         model.perform(steps[0])
         done |= {steps[0].key} if steps[0].action in UNOBSERVABLE else set()
         repeated = {step.key for step in model.plan()} - {step.key for step in steps[1:]}
-        assert {action for action, _ in repeated} <= UNOBSERVABLE
+        assert {action for action, _ in repeated} <= set(UNOBSERVABLE)
 
 
 def test_leadership_that_returns_is_handed_over_again():

@@ -4,15 +4,16 @@ A description maps each name to what differs from a healthy stacked node. cpN is
 """
 
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 from kubectl_etcd.core import pinning
 from kubectl_etcd.core.addresses import canonical, url
+from kubectl_etcd.core.audit import Audit
 from kubectl_etcd.core.cluster import Cluster
-from kubectl_etcd.core.hosts import Addon, HostFacts, HostFailure, Obstacle
+from kubectl_etcd.core.hosts import Addon, HostFacts, HostFailure, Link, Obstacle
 from kubectl_etcd.core.inheritance import shared_pki
 from kubectl_etcd.core.intent import Request, Wish
-from kubectl_etcd.core.members import Alarm, Etcd, Health, Member, Rival
+from kubectl_etcd.core.members import Alarm, Certificate, Etcd, Health, Member, Rival
 from kubectl_etcd.core.nodes import (
     API_SERVER,
     CONTROL_PLANE_LABEL,
@@ -25,6 +26,7 @@ from kubectl_etcd.core.nodes import (
     StaticPod,
     Volume,
 )
+from kubectl_etcd.core.probes import Digest
 from kubectl_etcd.core.survey import Survey
 from kubectl_etcd.core.workloads import Budget, Requirement, Workload
 
@@ -71,7 +73,8 @@ def member(name, spec):
         health=health,
         trouble=spec.get("trouble", TROUBLE[health]),
         version=spec.get("version", "3.6.5") if answers else None,
-        db_size=5_000_000 if answers else None,
+        db_size=spec.get("size", 5_000_000) if answers else None,
+        db_in_use=spec.get("used", spec.get("size", 5_000_000)) if answers else None,
         lag=spec.get("lag", 0) if answers else None,
     )
 
@@ -88,7 +91,7 @@ def node(name, spec):
         name=spec.get("node_name", name),
         uid=spec.get("uid", f"uid-{name}"),
         machine_id=spec.get("machine", f"machine-{name}"),
-        addresses=(address,),
+        addresses=(spec.get("moved_to", address),),
         ready=spec.get("ready", True),
         labels=labels | ({ZONE_LABEL: spec["zone"]} if "zone" in spec else {}),
         pods=pods if spec.get("pods", not spec.get("worker")) else {},
@@ -108,7 +111,10 @@ def host(name, spec, *, installed):
     return HostFacts(
         machine_id=about.get("machine", spec.get("machine", f"machine-{name}")),
         hostname=about.get("hostname", name),
-        addresses=(address,),
+        addresses=(address, *about.get("holds", ())),
+        is_through_pod=about.get("pod", False),
+        clock_offset=about.get("clock", 0),
+        kubeconfigs={f"/etc/kubernetes/{n}.conf": s for n, s in about.get("servers", {}).items()},
         peer_facing_address=address,
         default_address=address,
         interfaces=("eth0",),
@@ -142,7 +148,9 @@ def survey(description):
         Rival(0xBAD, (), (address_of(name, seats[name]),), has_quorum=True)
         for name in description.get("rivals", ())
     )
-    alarms = tuple(Alarm(by_name[n].id, kind) for n, kind in description.get("alarms", {}).items())
+    alarms = tuple(
+        Alarm(0xA0 + number(n), kind) for n, kind in description.get("alarms", {}).items()
+    )
     has_api = "api_error" not in description
     cluster = Cluster(
         etcd=Etcd(CLUSTER_ID, members, leader and by_name[leader].id, rivals, alarms),
@@ -159,6 +167,7 @@ def survey(description):
         lock_holder=description.get("lock"),
     )
     spares = {name: spec or {} for name, spec in description.get("spares", {"cp9": {}}).items()}
+    spares |= {name: {"host": {"installed": True}} for name in description.get("joined", ())}
     found = Survey(
         cluster,
         hosts={address_of(n, s): host(n, s, installed=True) for n, s in seats.items()},
@@ -167,6 +176,8 @@ def survey(description):
             name: tuple(Workload("shop", **pod) for pod in spec.get("workloads", ()))
             for name, spec in seats.items()
         },
+        blocked={Link(*link): why for *link, why in description.get("blocked", ())},
+        endpoint_answers=description.get("endpoint_answers", True),
         budgets=tuple(
             Budget("shop", app, (Requirement("app", "In", (app,)),), allowed)
             for app, allowed in description.get("budgets", {}).items()
@@ -187,6 +198,9 @@ def request(line):
     if verb == "add":
         hosts = rest[: next((i for i, word in enumerate(rest) if word.startswith("-")), None)]
         wishes = [Wish(joins=True, host=name) for name in hosts or [None]]
+    elif "=" in rest[0]:
+        pairs = (word.split("=") for word in rest if "=" in word)
+        wishes = [Wish(old, True, new) for old, new in pairs]
     else:
         wishes = [Wish(rest[0], verb == "replace", given.get("--with"), "--in-place" in given)]
     zones = {"": given["--zone"]} if "--zone" in given else {}
@@ -196,3 +210,28 @@ def request(line):
 
 def intent_for(found, line):
     return pinning.pin(found, request(line), "abc123", "ops@desk")
+
+
+def certificate(holder, names, days=365):
+    return Certificate(
+        holder, "CN=x", "CN=ca", NOW - timedelta(1), NOW + timedelta(days), (*names,)
+    )
+
+
+def audit(found, about):
+    """`about` is a description's `audit`."""
+    seats = {seat.name: seat for seat in found.cluster.seats}
+    return Audit(
+        found.cluster,
+        certificates={
+            seats[name].address: {
+                file: certificate(f"{name}:{file}.crt", **spec) for file, spec in files.items()
+            }
+            for name, files in about.get("certificates", {}).items()
+        },
+        digests={
+            seats[n].member.id: Digest(value, 1) for n, value in about.get("hashes", {}).items()
+        },
+        service_addresses=tuple(about.get("service", ())),
+        behind_endpoint=frozenset(about["behind"]) if "behind" in about else None,
+    )

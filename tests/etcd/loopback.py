@@ -1,6 +1,8 @@
 """A real etcd cluster on loopback, with mutual TLS."""
 
 import contextlib
+import http.client
+import json
 import signal
 import socket
 import subprocess
@@ -75,6 +77,15 @@ class Loopback:
             f"--key={key}",
         )
         return run(self.programs / "etcdctl", *flags, *words, check=False)
+
+    def raise_alarm(self, kind, member_id):
+        """Through the JSON gateway, since etcdctl can only disarm."""
+        body = json.dumps({"action": "ACTIVATE", "memberID": str(member_id), "alarm": kind})
+        gateway = http.client.HTTPSConnection(
+            "127.0.0.1", self.address(0).port, context=self.credentials().context(), timeout=10
+        )
+        gateway.request("POST", "/v3/maintenance/alarm", body)
+        assert gateway.getresponse().status == 200
 
     def credentials(self, files=None):
         files = files or [self.pki / name for name in CLIENT_FILES]

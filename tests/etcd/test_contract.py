@@ -77,6 +77,26 @@ def test_a_learner_from_its_addition_to_its_removal(etcd, connect):
         voter.remove_member(learner)
 
 
+def test_a_learner_is_promoted_only_once_it_has_caught_up(etcd, connect):
+    voter = connect(0)
+    learner = when_settled(lambda: voter.add_learner(etcd.url(3, peer=True)))
+    with pytest.raises(Rejected, match="in sync with leader"):
+        voter.promote(learner)
+    etcd.start(3, range(4), "--initial-cluster-state=existing")
+    wait_for("the learner", lambda: etcd.etcdctl(3, "endpoint", "status").returncode == 0)
+    voter.promote(learner)
+    assert [member.is_learner for member in voter.members().members] == [False] * 4
+
+
+def test_digests_agree_at_one_revision_and_change_with_the_data(connect):
+    connect(0).put("key", "one")
+    connect(1).get("key")
+    revision = connect(0).status().revision
+    before = connect(0).digest(revision)
+    connect(0).put("key", "two")
+    assert connect(1).digest(revision) == before != connect(0).digest(revision + 1)
+
+
 def test_only_the_leader_moves_leadership(connect):
     leader, follower, ids = roles(connect)
     with pytest.raises(Rejected, match=said.NOT_LEADER):

@@ -61,6 +61,15 @@ class Lab:
         disk.clone(templates.blank_disk(self.release), machine.disk)
         machine.power_on(self.tools, hostname)
 
+    def join(self, host: str, via: str, *, as_worker: bool = False) -> None:
+        """As an operator would without the plugin."""
+        command = self[via].sh("kubeadm token create --print-join-command").strip()
+        if not as_worker:
+            key = self[via].sh("kubeadm init phase upload-certs --upload-certs").split()[-1]
+            command += f" --control-plane --certificate-key {key}"
+        self[host].sh(command)
+        self.kubectl("-n", "kube-system", "delete", "secrets", "--all")
+
     def wait_until_serving(self, *hosts: str) -> None:
         """Until each API server is ready, and its kubelet has told the cluster so."""
 
@@ -107,7 +116,7 @@ class Lab:
     def apply(self, document: dict[str, Any]) -> None:
         self.kubectl("apply", "--validate=false", "-f", "-", stdin=json.dumps(document))
 
-    def etcdctl(self, host: str, *argv: object, check: bool = True) -> Completed:
+    def etcdctl(self, host: str, *argv: object, check: bool = True, stdin: str = "") -> Completed:
         client = self.pki / "etcd/healthcheck-client"
         flags = (
             f"--endpoints=https://{address_of(host)}:2379",
@@ -115,7 +124,7 @@ class Lab:
             f"--cert={client}.crt",
             f"--key={client}.key",
         )
-        return run(*self.desk_command("etcdctl", *flags, *argv), check=check)
+        return run(*self.desk_command("etcdctl", *flags, *argv), check=check, stdin=stdin)
 
 
 def _started(container: dict[str, Any]) -> float:

@@ -48,6 +48,25 @@ class Machine:
     def unplug(self) -> None:
         self._switch.ip("link", "set", self.name, "down", check=False)
 
+    def plug_in(self) -> None:
+        self._switch.ip("link", "set", self.name, "up")
+
+    def cut_ssh(self) -> None:
+        self.run("pkill", "-KILL", "-f", "^sshd(-session)?: ops", check=False)
+
+    def outer_pids(self, program: str) -> list[int]:
+        """As this machine, and not the host, numbers them."""
+        found = []
+        for pid in self._processes():
+            with contextlib.suppress(OSError):
+                if Path(f"/proc/{pid}/comm").read_text().strip() == program[:15]:
+                    found.append(pid)
+        return found
+
+    @property
+    def is_on(self) -> bool:
+        return bool(self._pid())
+
     def power_off(self) -> None:
         self.unplug()  # first, so that peers see silence and no closed connections
         wait_for(f"{self.name} to stop", lambda: not self._kill_processes(), 60, 0.05)
@@ -96,11 +115,15 @@ class Machine:
     def _cgroup_folders(self) -> list[Path]:
         return [Path(at) for top in self._cgroups() for at, _, _ in os.walk(top, topdown=False)]
 
-    def _kill_processes(self) -> set[int]:
+    def _processes(self) -> set[int]:
         pids: set[int] = set()
         for folder in self._cgroup_folders():
             with contextlib.suppress(OSError):
                 pids.update(map(int, (folder / "cgroup.procs").read_text().split()))
+        return pids
+
+    def _kill_processes(self) -> set[int]:
+        pids = self._processes()
         for pid in pids:
             kill(pid)
         return pids

@@ -54,6 +54,17 @@ class Switch:
         run("ip", "-n", namespace, "-batch", "-", stdin=setup)
         run("ip", "netns", "exec", namespace, "sysctl", "-qw", "net.ipv4.ip_forward=1")
 
+    def set_backend(self, host: str, *, enabled: bool) -> None:
+        run("sh", "-c", self.backend_command(host, "enable" if enabled else "disable"))
+
+    def backend_command(self, host: str, verb: str) -> str:
+        return f"echo {verb} server api/{host} | socat - {self.state / 'haproxy.sock'}"
+
+    def throttle(self, port: str, rate: str) -> None:
+        """What the switch sends to this host."""
+        shape = ("tbf", "rate", rate, "burst", "64kb", "latency", "100ms")
+        run("tc", "-n", self.namespace, "qdisc", "replace", "dev", port, "root", *shape)
+
     def _write_ssh_settings(self) -> None:
         for key in ("id", "host_key"):
             run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", self.state / key)
@@ -67,6 +78,8 @@ class Switch:
     def _start_balancer(self) -> None:
         check = "check check-ssl verify none inter 2s fall 3 rise 2"
         lines = [
+            "global",
+            f"stats socket {self.state / 'haproxy.sock'} level admin",
             "defaults",
             "mode tcp",
             "timeout connect 1s",

@@ -40,6 +40,7 @@ class Layout:
 
     nodes: int = 3
     custom: bool = False
+    has_endpoint: bool = True
 
     @property
     def pki_dir(self) -> str:
@@ -83,6 +84,7 @@ def cluster_disks(release: Release, layout: Layout) -> Path:
             _save(site, layout, out)
 
     name = f"cluster-{release.kubernetes}-{layout.nodes}{'-custom' * layout.custom}"
+    name += "" if layout.has_endpoint else "-no-endpoint"
     return cached(name, _key(release), build)
 
 
@@ -94,9 +96,8 @@ def _run_kubeadm(machines: list[Machine], release: Release, layout: Layout) -> N
     first.write("/root/init.yaml", "\n---\n".join(map(json.dumps, _config(release, layout))))
     output = first.sh("kubeadm init --config /root/init.yaml --upload-certs")
     commands = output.replace("\\\n", "").splitlines()
-    join = next(line for line in commands if "kubeadm join" in line and "--control-plane" in line)
     for machine in machines[1:]:
-        machine.sh(join)
+        machine.sh(next(c for c in commands if "kubeadm join" in c and "--control-plane" in c))
 
     kubectl = "kubectl --kubeconfig /etc/kubernetes/admin.conf -n kube-system"
     pods = " ".join(f"pod/{kind}-{m.name}" for m in machines for kind in ("etcd", "kube-apiserver"))
@@ -122,7 +123,7 @@ def _config(release: Release, layout: Layout) -> list[dict[str, Any]]:
         "kind": "ClusterConfiguration",
         "clusterName": "lab",
         "kubernetesVersion": f"v{release.kubernetes}",
-        "controlPlaneEndpoint": ENDPOINT,
+        "controlPlaneEndpoint": ENDPOINT if layout.has_endpoint else "",
         "certificatesDir": layout.pki_dir,
         "imageRepository": tools.IMAGE_REPOSITORY,
         "etcd": {"local": {"imageTag": tools.etcd_tag(release)}},

@@ -77,7 +77,7 @@ def install_packages() -> None:
             run("apt-get", "install", "-yqq", "--no-install-recommends", *PACKAGES, env=quiet)
 
 
-def _go_programs(module: str, programs: dict[str, str]) -> Path:
+def go_programs(module: str, programs: dict[str, str]) -> Path:
     def build(out: Path) -> None:
         _require("go", f"to build {module}")
         for name, package in programs.items():
@@ -88,7 +88,7 @@ def _go_programs(module: str, programs: dict[str, str]) -> Path:
 
 
 def etcd_programs(release: Release) -> Path:
-    return _go_programs(f"etcd-{release.etcd}", ETCD_PROGRAMS)
+    return go_programs(f"etcd-{release.etcd}", ETCD_PROGRAMS)
 
 
 def etcd_tag(release: Release) -> str:
@@ -107,7 +107,7 @@ def _assemble(release: Release, out: Path) -> None:
     etcd = [etcd_programs(release) / name for name in ETCD_PROGRAMS]
     on_hosts = [conda / name for name in ("kubeadm", "kubectl", "kubelet")]
     if release.is_before_v1beta4:  # kubeadm calls crictl until 1.31
-        crictl = _go_programs("crictl", {"crictl": "sigs.k8s.io/cri-tools/cmd/crictl"})
+        crictl = go_programs("crictl", {"crictl": "sigs.k8s.io/cri-tools/cmd/crictl"})
         on_hosts.append(crictl / "crictl")
     for folder, programs in {"bin": [conda / "kubectl", *etcd], "host-bin": on_hosts}.items():
         (out / folder).mkdir()

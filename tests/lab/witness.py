@@ -4,7 +4,7 @@ Six clients each create up to ten ConfigMaps a second through the cluster's endp
 kept-alive connection. Like client-go, a client sends a request again only if the server closed
 that connection or asked it to, and at most once.
 
-usage, on the desk: python -m tests.lab.witness   (it reports when its standard input closes)
+usage, on the desk: python -m tests.lab.witness CLIENTS   (it reports when its input closes)
 """
 
 import base64
@@ -129,7 +129,7 @@ def _connect() -> tuple[str, ssl.SSLContext]:
 def main() -> None:
     server, tls = _connect()
     label, stop = uuid.uuid4().hex, threading.Event()
-    clients = [Client(server, tls, label) for _ in range(CLIENTS)]
+    clients = [Client(server, tls, label) for _ in range(int(sys.argv[1]))]
     threads = [threading.Thread(target=client.write_until, args=(stop,)) for client in clients]
     for thread in threads:
         thread.start()
@@ -149,9 +149,9 @@ def main() -> None:
 
 
 @contextlib.contextmanager
-def witness(lab: Lab) -> Iterator[Testimony]:
+def witness(lab: Lab, clients: int = CLIENTS) -> Iterator[Testimony]:
     """The testimony is filled in when the block ends."""
-    command = lab.desk_command(sys.executable, "-m", "tests.lab.witness")
+    command = lab.desk_command(sys.executable, "-m", "tests.lab.witness", clients)
     testimony, pipe = Testimony(), subprocess.PIPE
     with subprocess.Popen(command, stdin=pipe, stdout=pipe, cwd=PROJECT, text=True) as process:
         if not process.stdout or process.stdout.readline() != "writing\n":

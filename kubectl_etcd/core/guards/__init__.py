@@ -1,11 +1,13 @@
 """Every guard by its ID, which is part of the interface. docs/safety.md lists them."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import TypeVar
 
-from kubectl_etcd.core.guards import joining, leaving, membership, standing
-from kubectl_etcd.core.guards.case import Case, Guard
+from kubectl_etcd.core.guards import joining, leaving, membership, settings, standing
+from kubectl_etcd.core.guards.case import Case, Guard, Remarks
 from kubectl_etcd.core.verdicts import NotChecked, Objection, Outcome, Verdict
 
+C = TypeVar("C")
 GUARDS: dict[str, tuple[Guard, ...]] = {
     "split-brain": (standing.split_brain,),
     "quorum": (membership.quorum,),
@@ -23,15 +25,19 @@ GUARDS: dict[str, tuple[Guard, ...]] = {
     "wrong-host": (leaving.wrong_host, joining.wrong_host),
     "last-key": (leaving.last_key,),
     "snapshot": (standing.snapshot,),
-    "no-endpoint": (joining.no_endpoint,),
+    "no-endpoint": (settings.no_endpoint,),
+    "address-mismatch": (settings.address_mismatch,),
     "name-taken": (joining.name_taken,),
     "host-unfit": (joining.host_unfit,),
+    "port-blocked": (joining.port_blocked,),
     "leftovers": (joining.leftovers,),
-    "config-drift": (joining.config_drift,),
+    "config-drift": (settings.config_drift,),
+    "node-specific-config": (settings.node_specific_config,),
     "missing-files": (joining.missing_files,),
     "no-fault-tolerance": (membership.no_fault_tolerance,),
     "zone-loss": (membership.zone_loss,),
     "endpoint-pinned": (leaving.endpoint_pinned,),
+    "load-balancer": (leaving.load_balancer,),
     "drain-data": (leaving.drain_data,),
     "disruption-budget": (leaving.disruption_budget,),
     "managed-cluster": (standing.managed_cluster,),
@@ -39,11 +45,19 @@ GUARDS: dict[str, tuple[Guard, ...]] = {
 
 
 def judge(case: Case, accepted: Collection[str] = ()) -> tuple[Verdict, ...]:
-    return tuple(_verdict(guard, case, guard in accepted) for guard in GUARDS)
+    return judge_by(GUARDS, case, accepted)
 
 
-def _verdict(guard: str, case: Case, is_accepted: bool) -> Verdict:
-    remarks = [remark for check in GUARDS[guard] for remark in check(case)]
+def judge_by(
+    guards: Mapping[str, Sequence[Callable[[C], Remarks]]], case: C, accepted: Collection[str]
+) -> tuple[Verdict, ...]:
+    return tuple(
+        _verdict(guard, [remark for check in checks for remark in check(case)], guard in accepted)
+        for guard, checks in guards.items()
+    )
+
+
+def _verdict(guard: str, remarks: list[Objection | NotChecked], is_accepted: bool) -> Verdict:
     objections = tuple(dict.fromkeys(r for r in remarks if isinstance(r, Objection)))
     standing_ones = tuple(o for o in objections if not (is_accepted and o.acceptable))
     if standing_ones:

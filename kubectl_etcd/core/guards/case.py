@@ -31,7 +31,8 @@ class Case:
 
     @property
     def departures(self) -> list[Departure]:
-        return self.leaving(*set(Action) - {Action.JOIN, Action.SNAPSHOT})
+        others = (Action.SNAPSHOT, Action.PREFLIGHT, Action.JOIN, Action.HOOK_JOINED)
+        return self.leaving(*set(Action) - set(others))
 
     @property
     def leaving_members(self) -> list[Member]:

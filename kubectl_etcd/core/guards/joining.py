@@ -2,28 +2,23 @@
 
 from collections.abc import Iterator
 
-from kubectl_etcd.core.addresses import host_of
-from kubectl_etcd.core.drift import STORAGE_FLAGS, Drift, drifts
+from kubectl_etcd.core import advice
 from kubectl_etcd.core.guards.case import Case, Remarks
-from kubectl_etcd.core.hosts import NO_ACCESS, HostFacts, HostFailure, HostReport, is_foreign
+from kubectl_etcd.core.hosts import HostFacts, HostFailure, is_foreign
 from kubectl_etcd.core.inheritance import donor_for, inheritance
 from kubectl_etcd.core.intent import Arrival, Stage, Swap
 from kubectl_etcd.core.members import Member
 from kubectl_etcd.core.nodes import Node
-from kubectl_etcd.core.survey import Survey
 from kubectl_etcd.core.verdicts import NotChecked, Objection
 from kubectl_etcd.core.words import command, listed, release_of
 
-
-def report_on(survey: Survey, swap: Swap) -> HostReport:
-    if swap.in_place and swap.old:
-        return survey.report(swap.old.address)
-    return survey.newcomers.get(swap.new.host or "" if swap.new else "", NO_ACCESS)
+# Well above what a slow SSH link adds to the reading.
+MOST_SKEW_SECONDS = 15
 
 
 def _examined(case: Case) -> Iterator[tuple[Swap, Arrival, HostFacts]]:
     for swap, new in case.joins:
-        if isinstance(facts := report_on(case.survey, swap), HostFacts):
+        if isinstance(facts := case.survey.report_on_newcomer(swap), HostFacts):
             yield swap, new, facts
 
 
@@ -39,11 +34,16 @@ def host_access(case: Case) -> Remarks:
     for swap, new in case.joins:
         if not new.host:
             continue
-        report = report_on(case.survey, swap)
+        report = case.survey.report_on_newcomer(swap)
         if isinstance(report, HostFailure):
             yield Objection(
                 f"{new.host} cannot be joined: {report.message}\n"
                 "Mend the access, or name no host, to get a join command that you run yourself."
+            )
+        elif report.is_through_pod:
+            yield Objection(
+                f"{new.host} is reached by a pod, which its reset would end.\n"
+                "Give SSH access to it, or remove it and then add it with the printed join command."
             )
         elif _lacks_donor(case, swap):
             reports = case.survey.hosts.values()
@@ -54,7 +54,8 @@ def host_access(case: Case) -> Remarks:
 
 def _lacks_donor(case: Case, swap: Swap) -> bool:
     is_alone = swap.in_place and len(case.cluster.etcd.voters) == 1 and case.leaving_members
-    return not is_alone and not donor_for(case.survey, case.intent, swap)
+    has_donor = case.survey.has_untried_hosts or donor_for(case.survey, case.intent, swap)
+    return not is_alone and not has_donor
 
 
 def wrong_host(case: Case) -> Remarks:
@@ -197,33 +198,24 @@ def host_unfit(case: Case) -> Remarks:
             )
         if not facts.has_systemd:
             yield Objection(f"{new.host} does not run systemd, which keeps a join going.")
+        yield from _clock(case, new, facts)
 
 
-def no_endpoint(case: Case) -> Remarks:
-    config = case.cluster.config
-    if config and case.joins and not host_of(config.endpoint):
+def _clock(case: Case, new: Arrival, facts: HostFacts) -> Remarks:
+    hosts = filter(None, map(case.survey.seat_host, case.cluster.seats))
+    skew = min((facts.clock_offset - host.clock_offset for host in hosts), key=abs, default=0)
+    if abs(skew) > MOST_SKEW_SECONDS:
         yield Objection(
-            "kubeadm joins no control-plane node to a cluster without a controlPlaneEndpoint.\n"
-            "Put a stable address in kubeadm-config, cluster-info and the API certificates first."
+            f"{new.host}'s clock is {abs(skew):.0f} s {'ahead of' if skew > 0 else 'behind'} the "
+            "cluster's, which breaks certificates, tokens and leases.\nOn that host:",
+            "timedatectl set-ntp true",
         )
 
 
-def config_drift(case: Case) -> Remarks:
-    config = case.cluster.config
-    if not config or not case.joins:
-        return
-    found: dict[Drift, list[str]] = {}
-    for seat in case.cluster.seats:
-        for drift in drifts(seat.node, config) if seat.node and seat.is_healthy_voter else ():
-            found.setdefault(drift, []).append(seat.name)
-    if found:
-        lines = "".join(f"  on {listed(names)}, {drift}\n" for drift, names in found.items())
-        yield Objection(
-            f"kubeadm-config does not describe the nodes that run.\n{lines}"
-            "Put the flags in its extraArgs, and their files in its extraVolumes:",
-            "kubectl -n kube-system edit configmap kubeadm-config",
-            acceptable=not any(drift.flag in STORAGE_FLAGS for drift in found),
-        )
+def port_blocked(case: Case) -> Remarks:
+    yield from _unexamined(case)
+    if case.joins and case.survey.blocked:
+        yield advice.about_blocked(case.survey.blocked)
 
 
 def missing_files(case: Case) -> Remarks:

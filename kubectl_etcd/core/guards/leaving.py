@@ -1,10 +1,14 @@
 """Guards on a node that leaves."""
 
+import shlex
+
 from kubectl_etcd.core import advice
+from kubectl_etcd.core.addresses import host_of, is_loopback
 from kubectl_etcd.core.guards.case import Case, Remarks
-from kubectl_etcd.core.hosts import HostFacts, HostFailure, Obstacle
+from kubectl_etcd.core.hosts import NO_ACCESS, UNTRIED, HostFacts, HostFailure, Obstacle
 from kubectl_etcd.core.inheritance import encryption_files, shared_keys
 from kubectl_etcd.core.intent import Departure
+from kubectl_etcd.core.nodes import ApiReference
 from kubectl_etcd.core.plan import Action
 from kubectl_etcd.core.verdicts import NotChecked, Objection
 from kubectl_etcd.core.words import listed
@@ -16,11 +20,22 @@ def _is_alive(case: Case, old: Departure) -> bool:
 
 
 def host_access(case: Case) -> Remarks:
+    for old in case.intent.departures:
+        report = case.survey.report(old.address)
+        if old.member_id is None and not old.node_uid and isinstance(report, HostFailure):
+            yield Objection(
+                f"{old.name} cannot be reset: {report.message}\n"
+                "Give SSH access, since no pod runs there. Or run there, as root:",
+                "kubeadm reset --force --skip-phases=remove-etcd-member\n"
+                f"rm -rf {shlex.quote(f'{old.data_dir}/member')}",
+            )
     for old in case.departures:
         report = case.survey.report(old.address)
-        if not isinstance(report, HostFailure) or report.obstacle is Obstacle.NO_ACCESS:
+        if report == UNTRIED:
+            yield NotChecked(UNTRIED.message.rstrip("."))
+        elif not isinstance(report, HostFailure) or report == NO_ACCESS:
             continue
-        if _is_alive(case, old):
+        elif _is_alive(case, old):
             yield Objection(
                 f"{old.name} cannot be stopped and reset: {report.message}\n"
                 "Mend the access, or run its commands yourself with --host-access none."
@@ -49,14 +64,21 @@ def staying_hosts(case: Case) -> list[HostFacts]:
 
 def last_key(case: Case) -> Remarks:
     config = case.cluster.config
-    staying = staying_hosts(case)
-    for old in case.leaving(Action.ERASE) if config else ():
+    for step in case.plan.having(Action.ERASE) if config else ():
+        old = case.intent.swaps[step.swap].old
+        assert old is not None
         facts = case.survey.departing_host(old)
         if not facts or not config:
             yield NotChecked(f"{old.name}'s files cannot be read")
             continue
-        if _is_wholly_succeeded(case):
-            continue
+        staying = staying_hosts(case)
+        if _all_leave(case):
+            before = case.plan.steps[: case.plan.steps.index(step)]
+            if any(earlier.action is Action.JOIN for earlier in before):
+                continue  # this is judged again after that join
+            healthy = (seat for seat in case.cluster.seats if seat.is_healthy_voter)
+            later = (case.survey.seat_host(s) for s in healthy if s.address != old.address)
+            staying = staying or list(filter(None, later))
         only_here = [
             path
             for path in (*shared_keys(config), *sorted(encryption_files(case.survey)))
@@ -72,13 +94,25 @@ def last_key(case: Case) -> Remarks:
             )
 
 
-def _is_wholly_succeeded(case: Case) -> bool:
-    """No node stays, and a join comes before any reset: this is judged again after that join."""
-    first = case.plan.having(Action.JOIN, Action.ERASE)[0]
-    return first.action is Action.JOIN and all(
+def _all_leave(case: Case) -> bool:
+    return all(
         case.intent.is_leaving(member) or case.intent.brought(member, case.cluster.etcd)
         for member in case.cluster.etcd.voters
     )
+
+
+def load_balancer(case: Case) -> Remarks:
+    config, answers = case.cluster.config, case.survey.endpoint_answers
+    if not config or not any(_is_alive(case, old) for old in case.leaving(Action.STOP)):
+        return
+    if answers is None:
+        yield NotChecked("the endpoint was not asked")
+    elif not answers:
+        yield Objection(
+            f"no API server answers at {config.endpoint}, from here or from a host, so nothing "
+            "would show that one that stays serves there.\nMend the endpoint, or the access to it.",
+            acceptable=True,
+        )
 
 
 def endpoint_pinned(case: Case) -> Remarks:
@@ -88,6 +122,12 @@ def endpoint_pinned(case: Case) -> Remarks:
         if facts and facts.is_this_machine:
             own |= {"127.0.0.1", "::1"}
         pinned = [ref for ref in case.cluster.references if own & set(ref.addresses)]
+        pinned += [
+            ApiReference(f"{host.hostname}:{path}", server, ())
+            for host in staying_hosts(case)
+            for path, server in host.kubeconfigs.items()
+            if host_of(server) in own and not is_loopback(host_of(server))
+        ]
         if pinned:
             # The join that follows would look for the API at the very address that it must fill.
             is_needed = any(new.address == old.address for new in case.intent.arrivals)

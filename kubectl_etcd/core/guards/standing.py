@@ -3,7 +3,8 @@
 from kubectl_etcd.core import advice
 from kubectl_etcd.core.guards.case import Case, Remarks
 from kubectl_etcd.core.hosts import HostFacts
-from kubectl_etcd.core.plan import Action, snapshot_bytes
+from kubectl_etcd.core.plan import Action
+from kubectl_etcd.core.snapshots import snapshot_bytes
 from kubectl_etcd.core.verdicts import NotChecked, Objection
 from kubectl_etcd.core.words import size
 
@@ -86,7 +87,7 @@ def ambiguous_target(case: Case) -> Remarks:
 
 def snapshot(case: Case) -> Remarks:
     survey = case.survey
-    if not survey.is_wanted:
+    if not survey.is_wanted or survey.has_untried_hosts:
         yield NotChecked("no host was examined")
         return
     if any(not step.member for step in case.plan.having(Action.SNAPSHOT)):

@@ -39,7 +39,7 @@ def move_leader(run: Run, step: Step) -> None:
 def _client_without_api(run: Run, leader: int) -> EtcdClient | None:
     """A connected client that goes on working while the API servers are paused."""
     used, url = run.session.survivors.routes[leader]
-    reached = {seat.address for seat in run.cluster.seats if run.survey.seat_host(seat)}
+    reached = {at for at, h in run.surveyor.seat_hosts(run.survey).items() if not h.is_through_pod}
     others = (route for route in run.session.routes if route.vantage in reached)
     for route in (route for route in (used, *others) if route.way != "pod"):
         with contextlib.suppress(EtcdError):
@@ -50,11 +50,8 @@ def _client_without_api(run: Run, leader: int) -> EtcdClient | None:
 
 
 def _move_in_a_pause(run: Run, client: EtcdClient, heir: int) -> None:
-    hosts = [
-        run.surveyor.host(seat.address, facts)
-        for seat in run.cluster.seats
-        if seat.serves_api and (facts := run.survey.seat_host(seat))
-    ]
+    reached = run.surveyor.seat_hosts(run.survey)
+    hosts = [reached[s.address] for s in run.cluster.seats if s.serves_api and s.address in reached]
     with paused(hosts) as count:
         client.move_leader(heir)
     if count:

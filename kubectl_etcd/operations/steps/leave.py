@@ -1,21 +1,22 @@
 """Taking a node out, so that clients do not feel it."""
 
 import contextlib
+from functools import partial
 
-from kubectl_etcd.core.addresses import API_PORT, split
+from kubectl_etcd.core.addresses import API_PORT, host_of, is_loopback, split
 from kubectl_etcd.core.errors import Failure
-from kubectl_etcd.core.hosts import HostFacts
+from kubectl_etcd.core.hosts import Addon, HostFacts
 from kubectl_etcd.core.intent import Departure
-from kubectl_etcd.core.nodes import CALLERS_KUBECONFIG, STATE_DIR, Node
+from kubectl_etcd.core.nodes import CALLERS_KUBECONFIG, KUBELET_CONF, Node
 from kubectl_etcd.core.plan import Step
 from kubectl_etcd.hosts.host import Host
 from kubectl_etcd.kube import drain as kubectl
 from kubectl_etcd.kube import leases, nodes
-from kubectl_etcd.kubeadm import reset, static_pods
+from kubectl_etcd.kubeadm import static_pods
 from kubectl_etcd.operations.run import Run
-from kubectl_etcd.operations.steps import snapshot
-from kubectl_etcd.operations.steps.membership import current_members
-from kubectl_etcd.support.process import TimedOut, last_lines
+from kubectl_etcd.operations.steps import balancer
+from kubectl_etcd.operations.steps.membership import TryAgain
+from kubectl_etcd.support.process import TimedOut
 
 # Between slices of a drain, the plugin looks whether the node is still alive.
 DRAIN_SLICE_SECONDS = 15
@@ -64,11 +65,19 @@ def stop(run: Run, step: Step) -> None:
     node, facts = run.cluster.node(old.node_uid), run.survey.departing_host(old)
     _leave_its_address(run, old, facts)
     if not facts:
+        balancer.wait_for_one_that_stays(run, old)
         run.reporter.instruct(f"On {old.name}, as root:", static_pods.STOP_BY_HAND)
         run.wait(f"{old.name}'s API server to stop", lambda: _has_stopped(run, old), pause=1)
         return
     host = run.surveyor.host(old.address, facts)
     try:
+        for addon in (addon for addon in facts.addons if addon.floating_address):
+            _check_another_can_hold(run, old, addon)
+            run.persist(partial(static_pods.stop_kube_vip, host, addon))
+        balancer.wait_for_one_that_stays(run, old)
+        _confirm_another_serves(run, old)
+        if host.is_through_pod:
+            _keep_its_kubelet_working(run, old, host, facts)
         run.persist(lambda: static_pods.stop_controllers(host))
         leases.release(api, facts.hostname)
         port = split(node.api_url)[1] if node else API_PORT
@@ -80,6 +89,39 @@ def stop(run: Run, step: Step) -> None:
             with contextlib.suppress(Failure):
                 static_pods.restart(host)
         raise
+
+
+def _others_serving(run: Run, old: Departure) -> list[Node]:
+    """Those that stay come first."""
+    leaving = {departure.address for departure in run.intent.departures}
+    seats = [s for s in run.cluster.seats if s.serves_api and s.address != old.address]
+    return [seat.node for seat in sorted(seats, key=lambda s: s.address in leaving) if seat.node]
+
+
+def _check_another_can_hold(run: Run, old: Departure, addon: Addon) -> None:
+    seats = (s for s in run.cluster.seats if s.serves_api and s.address != old.address)
+    hosts = [run.survey.seat_host(seat) for seat in seats]
+    floating = {other.floating_address for host in hosts if host for other in host.addons}
+    if all(hosts) and addon.floating_address not in floating:
+        raise Failure(
+            f"Only {old.name} runs kube-vip for {addon.floating_address}. "
+            f"Put its {addon.file} among the manifests of a node that stays."
+        )
+
+
+def _confirm_another_serves(run: Run, old: Departure) -> None:
+    """The wait for a balancer may have been long."""
+    run.check_lock()
+    others = (nodes.probed(run.session.api, node, 2) for node in _others_serving(run, old))
+    if not old.was_rival and all(node.api_is_ready is False for node in others):
+        raise TryAgain("no other API server is ready.")
+
+
+def _keep_its_kubelet_working(run: Run, old: Departure, host: Host, facts: HostFacts) -> None:
+    server = facts.kubeconfigs.get(KUBELET_CONF, "")
+    if host_of(server) in facts.addresses or is_loopback(host_of(server)):
+        static_pods.lend_kubelet_a_server(host, server, _others_serving(run, old)[0].api_url)
+        run.follow(host, "the kubelet's restart")
 
 
 def _wait_for_the_api(run: Run, old: Departure) -> None:
@@ -107,64 +149,12 @@ def _leave_its_address(run: Run, old: Departure, facts: HostFacts | None) -> Non
     mine = [ref for ref in run.cluster.references if ref.source == CALLERS_KUBECONFIG]
     if not any(own & set(reference.addresses) for reference in mine):
         return
-    others = (s.node for s in run.cluster.seats if s.serves_api and s.address != old.address)
-    for other in filter(None, others):
+    for other in _others_serving(run, old):
         if api.is_ready(3, other.api_url):
             api.server = other.api_url
             run.reporter.note(f"going on through {api.server}; point your kubeconfig there too")
             return
     raise Failure(f"Only {old.name}'s API server can be reached from here, so it was not stopped.")
-
-
-def erase(run: Run, step: Step) -> None:
-    old = _departure(run, step)
-    facts = run.survey.departing_host(old)
-    if not facts:
-        _confirm_no_member_at(run, (old.address,))
-        run.reporter.instruct(
-            f"On {old.name}, as root:", reset.by_hand(run.config.pki_dir, old.data_dir)
-        )
-        run.wait(f"{old.name}'s kubelet to stop", lambda: _is_silent(run, old), pause=2)
-        run.reporter.warn(
-            f"{old.name}'s kubelet is silent; whether the host is erased is not known."
-        )
-        return
-    host = run.surveyor.host(old.address, facts)
-    snapshot.pass_on(run, host, old.address, facts)
-    wipe(run, host, facts, old.data_dir, keep_addons=run.intent.swaps[step.swap].in_place)
-
-
-def _is_silent(run: Run, old: Departure) -> bool:
-    return not any(node.ready for node in nodes.named(run.session.api, [old.name]))
-
-
-def wipe(run: Run, host: Host, facts: HostFacts, data_dir: str, *, keep_addons: bool) -> None:
-    """The only place where a host is erased."""
-    if facts.runs_job:
-        run.reporter.note(f"waiting for an earlier join or reset on {facts.hostname}")
-        run.follow(host, "an earlier join or reset")
-    _confirm_no_member_at(run, facts.addresses)
-    rivals = {old.address for old in run.intent.departures if old.was_rival}
-    is_rival = any(at in rivals or run.cluster.etcd.has_rival_at(at) for at in facts.addresses)
-    aside = f"etcd-{run.cluster.now:%Y%m%dT%H%M%SZ}" if is_rival else ""
-    run.check_lock()
-    reset.start(
-        host, run.config.pki_dir, data_dir, facts.cri_socket, keep_addons=keep_addons, aside=aside
-    )
-    state = run.follow(host, "the reset")
-    if state.code != 0:
-        raise Failure(f"The reset of {facts.hostname} failed:\n{last_lines(state.log, 3)}")
-    if aside:
-        run.reporter.note(f"any etcd data that it had is kept in {STATE_DIR}/{aside}")
-
-
-def _confirm_no_member_at(run: Run, addresses: tuple[str, ...]) -> None:
-    for member in current_members(run):
-        # A learner that never started has no data there.
-        if set(member.all_addresses) & set(addresses) and (member.name or not member.is_learner):
-            raise Failure(
-                f"Member {member.hex_id} is at {member.all_addresses[0]}, so nothing is erased."
-            )
 
 
 def delete_node(run: Run, step: Step) -> None:

@@ -58,6 +58,15 @@ def add_learner(run: Run, address: str) -> None:
     )
 
 
+def promote(run: Run, member: Member) -> None:
+    _change(
+        run,
+        f"promote member {member.hex_id}",
+        lambda client: client.promote(member.id),
+        lambda: any(m.id == member.id and not m.is_learner for m in current_members(run)),
+    )
+
+
 def remove(run: Run, member: Member) -> None:
     _change(
         run,

@@ -2,7 +2,8 @@
 
 from kubectl_etcd.core.errors import Failure
 from kubectl_etcd.core.hosts import HostFacts
-from kubectl_etcd.core.plan import Step, snapshot_keeper
+from kubectl_etcd.core.plan import Step
+from kubectl_etcd.core.snapshots import snapshot_keeper
 from kubectl_etcd.hosts.host import Host
 from kubectl_etcd.kubeadm import snapshots
 from kubectl_etcd.operations.run import Run

@@ -1,0 +1,132 @@
+"""Moving a cluster to another controlPlaneEndpoint: what remains to do.
+
+Progress is observed. kubeadm-config gets the endpoint last, so that until all else is done the
+guards of other changes still see the old one.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+
+from kubectl_etcd.core.addresses import API_PORT, host_of, is_ip, is_loopback, split, url
+from kubectl_etcd.core.hosts import UNTRIED, HostFacts, doubt_about
+from kubectl_etcd.core.members import Certificate
+from kubectl_etcd.core.nodes import (
+    CALLERS_KUBECONFIG,
+    CLUSTER_INFO,
+    ENDPOINT,
+    KUBE_PROXY,
+    ApiReference,
+    Node,
+)
+from kubectl_etcd.core.plan import Action, Plan, Step, standing_step
+from kubectl_etcd.core.survey import Survey
+from kubectl_etcd.core.words import abridged, listed
+
+# The places that a CONFIGURE step changes, by the step's index.
+CERT_SANS = "certSANs"
+SETTINGS = (CERT_SANS, CLUSTER_INFO, KUBE_PROXY, ENDPOINT)
+
+
+@dataclass(frozen=True)
+class Move:
+    survey: Survey
+    target: ApiReference
+    # Each control-plane node's API server certificate, by the node's name.
+    certificates: Mapping[str, Certificate] = field(default_factory=dict)
+
+    @property
+    def host(self) -> str:
+        return host_of(self.target.server)
+
+    @property
+    def url(self) -> str:
+        return url(*split(self.target.server))
+
+    @property
+    def control_plane(self) -> list[Node]:
+        return [node for node in self.survey.cluster.nodes if node.is_control_plane]
+
+    def facts(self, node: Node) -> HostFacts | None:
+        """Of a host that was reached and proved."""
+        facts = self.survey.report(node.address)
+        return facts if isinstance(facts, HostFacts) and not self.doubt(node, facts) else None
+
+    def doubt(self, node: Node, facts: HostFacts) -> str | None:
+        return doubt_about(facts, node.address, node.machine_id, self.survey.cluster.ca_pins)
+
+    def is_stale(self, server: str) -> bool:
+        is_proxy = is_loopback(host_of(server))
+        return not is_proxy and split(server, API_PORT) != split(self.target.server)
+
+    def stale_files(self, node: Node) -> list[str]:
+        """A control-plane node's components rightly use its own API server; people should not."""
+        facts = self.facts(node)
+        return [
+            path
+            for path, server in (facts.kubeconfigs.items() if facts else ())
+            if self.is_stale(server)
+            if path.endswith("admin.conf") or not _is_own_server(node, server)
+        ]
+
+    @property
+    def stale_nodes(self) -> list[Node]:
+        nodes = sorted(self.survey.cluster.nodes, key=lambda n: (n.is_control_plane, n.name))
+        return [n for n in nodes if self.stale_files(n) or self.survey.report(n.address) == UNTRIED]
+
+    @property
+    def names_to_keep(self) -> list[str]:
+        """A node that joins later must serve the clients of both endpoints."""
+        config = self.survey.cluster.config
+        assert config is not None
+        own = {address for node in self.control_plane for address in node.all_addresses}
+        old = host_of(config.endpoint)
+        names = () if old == self.host else (self.host, old)
+        return [name for name in names if name and name not in (*own, *config.cert_sans)]
+
+
+def _is_own_server(node: Node, server: str) -> bool:
+    return node.is_control_plane and host_of(server) in (*node.all_addresses, host_of(node.api_url))
+
+
+def plan_move(move: Move) -> Plan:
+    cluster = move.survey.cluster
+    if not cluster.config:
+        return Plan(())
+    steps: list[Step] = []
+
+    def configure(place: str, text: str) -> None:
+        steps.append(standing_step(cluster, Action.CONFIGURE, text, SETTINGS.index(place)))
+
+    if names := move.names_to_keep:
+        configure(CERT_SANS, f"Add {listed(names)} to kubeadm-config's certSANs")
+    for index, node in enumerate(move.control_plane):
+        certificate = move.certificates.get(node.name)
+        if not certificate or not certificate.covers(move.host):
+            text = f"Add {move.host} to {node.name}'s API server certificate"
+            steps.append(standing_step(cluster, Action.CERTIFY, text, index))
+    if stale := move.stale_nodes:
+        text = f"Repoint the kubeconfigs on {abridged([node.name for node in stale])}"
+        steps.append(standing_step(cluster, Action.REPOINT, text))
+    is_moving = split(cluster.config.endpoint, API_PORT) != split(move.target.server)
+    if (info := cluster.reference(CLUSTER_INFO)) and move.is_stale(info.server):
+        configure(CLUSTER_INFO, "Repoint cluster-info")
+    proxy = cluster.reference(KUBE_PROXY)
+    if proxy and (move.is_stale(proxy.server) or (is_moving and proxy.server == move.url)):
+        configure(KUBE_PROXY, "Repoint kube-proxy, and roll its DaemonSet")
+    if is_moving:
+        configure(ENDPOINT, f"Set controlPlaneEndpoint to {move.target.server}")
+    old = cluster.config.endpoint
+    return Plan(tuple(steps), f"The endpoint is {old}." if old else "The cluster has no endpoint.")
+
+
+def cautions_about(move: Move) -> Iterator[str]:
+    if not is_ip(move.host):
+        for node in move.control_plane:
+            if set(move.target.addresses) & set(node.all_addresses):
+                yield f"{move.host} leads to {node.name} alone. Change that before it leaves."
+    mine = move.survey.cluster.reference(CALLERS_KUBECONFIG)
+    if mine and move.is_stale(mine.server):
+        yield (
+            f"your kubeconfig keeps {mine.server}, as do other people's and any network plugin "
+            "that names the API server. Repoint those yourself."
+        )

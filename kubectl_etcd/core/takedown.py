@@ -1,0 +1,29 @@
+"""Whether a node could be switched off now, for a reboot or a repair."""
+
+from kubectl_etcd.core.cluster import Cluster
+from kubectl_etcd.core.mapping import Seat
+from kubectl_etcd.core.nodes import CALLERS_KUBECONFIG
+from kubectl_etcd.core.quorum import Quorum
+from kubectl_etcd.core.words import listed
+
+
+def hindrances(cluster: Cluster, seat: Seat) -> list[str]:
+    """Empty if it could."""
+    now, found = cluster.quorum, []
+    after = Quorum(now.voters, now.healthy - seat.is_healthy_voter)
+    is_dead = not seat.member or seat.member.is_dead or seat.member.is_learner
+    if not now.holds and seat.member:
+        found.append("there is no quorum now")
+    elif not after.holds and not is_dead:
+        found.append(f"{after.healthy} of {now.voters} voters would be left; {now.needed} needed")
+    if seat.serves_api and sum(other.serves_api for other in cluster.seats) == 1:
+        found.append("it has the only ready API server")
+    own = {seat.address, *(seat.node.all_addresses if seat.node else ())}
+    pinned = [
+        reference.source
+        for reference in cluster.references
+        if own & set(reference.addresses) and reference.source != CALLERS_KUBECONFIG
+    ]
+    if pinned and seat.serves_api:
+        found.append(f"it is named by {listed(pinned)}")
+    return found

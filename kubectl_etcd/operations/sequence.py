@@ -1,0 +1,34 @@
+"""Carries out a plan that is not made again between its steps."""
+
+from collections.abc import Callable, Mapping
+
+from kubectl_etcd.core.errors import Failure, Interrupted, Unconfirmed
+from kubectl_etcd.core.plan import Action, Step
+from kubectl_etcd.operations.reporter import Reporter
+
+
+def perform_all(
+    reporter: Reporter,
+    steps: tuple[Step, ...],
+    perform: Mapping[Action, Callable[[Step], object]],
+    again: str,
+) -> None:
+    for done, step in enumerate(steps):
+        reporter.begin(step, done + 1, len(steps))
+        try:
+            perform[step.action](step)
+        except (Failure, Interrupted) as error:
+            raise stopped(error, steps[:done], steps[done:], f"To continue:\n  {again}") from error
+        reporter.end(step)
+
+
+def stopped(
+    error: BaseException, finished: tuple[Step, ...], ahead: tuple[Step, ...], way_on: str
+) -> Failure:
+    lines = [str(error) if isinstance(error, Failure) else "Interrupted.", ""]
+    for title, steps in (("Done", finished), ("Not done", ahead)):
+        if steps:
+            lines += [f"{title}:", *(f"  {step.text}" for step in steps)]
+    # A refusal's exit code promises that nothing was changed.
+    kind = Unconfirmed if isinstance(error, Unconfirmed) else Failure
+    return kind("\n".join([*lines, way_on]))

@@ -1,0 +1,62 @@
+"""The operator's own script, for what the plugin cannot know: a balancer, DNS, monitoring."""
+
+import contextlib
+import os
+import signal
+import subprocess
+from dataclasses import replace
+
+from kubectl_etcd.core.errors import Failure
+from kubectl_etcd.core.plan import Step
+from kubectl_etcd.operations.run import Run
+from kubectl_etcd.operations.steps import balancer
+from kubectl_etcd.support.threads import spawn
+
+JOINED, RETIRING = "joined", "retiring"
+
+
+def joined(run: Run, step: Step) -> None:
+    new = run.intent.swaps[step.swap].new
+    assert new is not None
+    call(run, JOINED, new.name, new.address)
+    run.record(run.intent.with_arrival(step.swap, replace(new, is_announced=True)))
+    # The next call may take the only other backend out.
+    balancer.sees(run, new)
+
+
+def retiring(run: Run, step: Step) -> None:
+    old = run.intent.swaps[step.swap].old
+    assert old is not None
+    call(run, RETIRING, old.name, old.address)
+
+
+def call(run: Run, event: str, node: str, address: str) -> None:
+    assert run.conduct.hook is not None
+    run.check_lock()
+    told = {"EVENT": event, "NODE": node, "ADDRESS": address}
+    script = subprocess.Popen(
+        ["sh", "-c", run.conduct.hook],
+        env={**os.environ, **{f"KUBECTL_ETCD_{name}": value for name, value in told.items()}},
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        process_group=0,
+    )
+
+    def relay() -> None:
+        for line in script.stdout or ():
+            run.reporter.note(f"hook: {line.decode(errors='replace').rstrip()}")
+
+    relayed = spawn(relay)
+    try:
+        run.wait("the hook", lambda: script.poll() is not None, pause=0.05)
+    except BaseException:
+        with contextlib.suppress(OSError):
+            os.killpg(script.pid, signal.SIGTERM)
+        raise
+    with contextlib.suppress(TimeoutError):  # a child of the script may keep the pipe open
+        relayed.result(1)
+    if script.returncode:
+        raise Failure(
+            f"The hook failed for {node} ({event}), with exit status {script.returncode}."
+        )

@@ -1,0 +1,49 @@
+"""The labels and taints of a new Node."""
+
+from dataclasses import replace
+
+from kubectl_etcd.core.marks import KUBEADMS_LABELS, KUBEADMS_TAINT, marked, marks_of
+from kubectl_etcd.core.nodes import CONTROL_PLANE_LABEL, ZONE_LABEL, Taint
+from tests.core import world
+
+OPERATORS = {"team": "core", "node-role.kubernetes.io/infra": "", "example.com/topology": "x"}
+MACHINES = dict.fromkeys(
+    [
+        "kubernetes.io/hostname",
+        "beta.kubernetes.io/arch",
+        "node.kubernetes.io/instance-type",
+        "topology.kubernetes.io/region",
+        "failure-domain.beta.kubernetes.io/zone",
+        "topology.ebs.csi.aws.com/zone",
+        "feature.node.kubernetes.io/cpu-model.id",
+    ],
+    "old",
+)
+RESERVED = Taint("reserved", "NoSchedule", "core")
+NOT_READY = Taint("node.kubernetes.io/not-ready", "NoSchedule")
+OLD = replace(
+    world.node("cp1", {}),
+    labels={CONTROL_PLANE_LABEL: "", **OPERATORS, **MACHINES},
+    taints=(RESERVED, Taint("node.kubernetes.io/unreachable", "NoExecute")),
+)
+NEW = replace(
+    world.node("cp4", {}),
+    labels={**KUBEADMS_LABELS, "kubernetes.io/hostname": "cp4"},
+    taints=(KUBEADMS_TAINT, NOT_READY),
+)
+
+
+def test_it_takes_what_the_operator_set_and_lacks_what_the_operator_took_off():
+    marks = marked(NEW, marks_of(OLD, same_machine=False), {ZONE_LABEL: "b"})
+    own = {CONTROL_PLANE_LABEL: "", "kubernetes.io/hostname": "cp4", ZONE_LABEL: "b"}
+    assert (marks.labels, marks.taints) == (own | OPERATORS, (NOT_READY, RESERVED))
+
+
+def test_the_same_machine_keeps_what_describes_it():
+    assert marks_of(OLD, same_machine=True).labels == OLD.labels
+
+
+def test_with_no_predecessor_it_has_what_kubeadm_sets_even_if_the_join_was_cut_short():
+    assert marked(NEW, None, {}).taints == NEW.taints
+    marks = marked(replace(NEW, labels={}, taints=()), None, {})
+    assert (marks.labels, marks.taints) == (KUBEADMS_LABELS, (KUBEADMS_TAINT,))

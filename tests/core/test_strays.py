@@ -1,0 +1,70 @@
+"""Hosts that were removed without being erased."""
+
+from dataclasses import replace
+from datetime import timedelta
+
+import pytest
+
+from kubectl_etcd.core import pinning, strays
+from kubectl_etcd.core.guards import judge
+from kubectl_etcd.core.guards.case import Case
+from kubectl_etcd.core.planner import make_plan
+from kubectl_etcd.core.verdicts import refusals
+from tests.core import world
+
+BEFORE = world.survey({"nodes": {"cp1": {}, "cp2": {}, "cp3": {"health": "unreachable"}}})
+OUTSIDE = {"member": False, "node": False}
+
+
+def removal(days_ago, *, unerased):
+    at = world.NOW - timedelta(days=days_ago)
+    intent = replace(world.intent_for(BEFORE, "remove cp3"), started_at=at, finished_at=at)
+    return intent.with_departures(lambda old: replace(old, is_unerased=unerased))
+
+
+def afterwards(*records, cp3=OUTSIDE):
+    survey = world.survey({"nodes": {"cp1": {}, "cp2": {}, "cp3": cp3}})
+    return replace(survey, cluster=replace(survey.cluster, operations=records))
+
+
+def test_it_is_remembered_until_it_is_erased_succeeded_or_long_gone():
+    left = removal(2, unerased=True)
+    assert strays.remembered(afterwards(left).cluster, "10.0.0.3").name == "cp3"
+    for survey in (
+        afterwards(left, removal(1, unerased=False)),
+        afterwards(left, cp3={"id": 0xF3}),
+        afterwards(removal(91, unerased=True)),
+    ):
+        assert strays.unerased(survey.cluster) == []
+
+
+@pytest.mark.parametrize(
+    ("cp3", "actions", "refused"),
+    [
+        (OUTSIDE, ["erase"], []),
+        (OUTSIDE | {"host": {"machine": "reinstalled"}}, [], []),
+        (OUTSIDE | {"host": {"foreign": True}}, [], []),
+        ({"worker": True}, [], []),
+        (OUTSIDE | {"host": "denied"}, [], ["host-access"]),
+    ],
+)
+def test_only_the_very_machine_is_erased(cp3, actions, refused):
+    survey = afterwards(removal(1, unerased=True), cp3=cp3)
+    stray = strays.remembered(survey.cluster, "cp3")
+    intent = pinning.pin_stray(survey.cluster, world.request("remove cp3"), stray, "id", "me")
+    plan = make_plan(survey, intent)
+    assert [step.action for step in plan.steps] == actions
+    assert [verdict.guard for verdict in refusals(judge(Case(survey, intent, plan)))] == refused
+
+
+@pytest.mark.parametrize(
+    ("subject", "is_it"),
+    [
+        ("CN=cp3@1700000000", True),
+        ("CN=system:node:cp3,O=system:nodes", True),
+        ("CN=cp30@1", False),
+    ],
+)
+def test_its_kubelet_is_known_by_its_certificate(subject, is_it):
+    certificate = replace(world.certificate("", ()), subject=subject)
+    assert strays.is_kubelet_of(certificate, removal(1, unerased=True).departures[0]) == is_it
