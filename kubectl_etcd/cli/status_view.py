@@ -59,7 +59,7 @@ def quorum_line(cluster: Cluster) -> str:
     now = cluster.quorum
     count = f"{now.healthy} of {counted(now.voters, 'voter')} healthy, {now.needed} needed"
     if not cluster.etcd.is_available:
-        return f"Quorum is LOST: {count}."
+        return f"Quorum is {'not known' if cluster.is_quorum_unknown else 'LOST'}: {count}."
     return f"Quorum holds: {count}. Survives {counted(now.fault_tolerance, 'more failure')}."
 
 

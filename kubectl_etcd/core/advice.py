@@ -66,6 +66,8 @@ def without_quorum(cluster: Cluster) -> Objection:
     count = f"{now.healthy} of {now.voters} voters are healthy, and {now.needed} are needed."
     if cluster.etcd.is_available:
         return mend_first(f"etcd serves, but as far as can be seen {count}", cluster, ill)
+    if cluster.is_quorum_unknown:
+        return mend_first("nothing shows whether there is a quorum.", cluster, ill)
     silent = [cluster.name_of(member) for member in ill if not member.answers]
     if not silent:
         return Objection(

@@ -41,7 +41,7 @@ def _about_hosts(case: Case) -> Iterator[str]:
                 "`kubeadm init phase kubeconfig super-admin` on a node that stays."
             )
         if old.was_rival or case.cluster.etcd.has_rival_at(old.address):
-            yield f"{old.name} has writes that the majority lacks, so its data is set aside on it."
+            yield f"{old.name} may have writes of its own, so its etcd data is set aside on it."
 
 
 def _about_joins(case: Case) -> Iterator[str]:

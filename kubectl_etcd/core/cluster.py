@@ -7,7 +7,7 @@ from functools import cached_property
 
 from kubectl_etcd.core.intent import Departure, Intent
 from kubectl_etcd.core.mapping import Seat, map_seats
-from kubectl_etcd.core.members import Certificate, Etcd, Member
+from kubectl_etcd.core.members import Certificate, Etcd, Health, Member
 from kubectl_etcd.core.nodes import ETCD, ApiReference, KubeadmConfig, Node
 from kubectl_etcd.core.quorum import Quorum
 
@@ -44,6 +44,12 @@ class Cluster:
     def quorum(self) -> Quorum:
         voters = self.etcd.voters
         return Quorum(len(voters), sum(member.is_healthy_voter for member in voters))
+
+    @property
+    def is_quorum_unknown(self) -> bool:
+        """No read passed, but the voters that could not be asked would make a majority."""
+        unasked = sum(voter.health is Health.UNKNOWN for voter in self.etcd.voters)
+        return not self.etcd.is_available and unasked >= self.quorum.needed
 
     @property
     def voter_zones(self) -> list[str | None]:

@@ -15,6 +15,7 @@ from kubectl_etcd.core.nodes import (
     CLUSTER_INFO,
     ENDPOINT,
     KUBE_PROXY,
+    KUBELET_CONF,
     ApiReference,
     Node,
 )
@@ -64,13 +65,14 @@ class Move:
         return [
             path
             for path, server in (facts.kubeconfigs.items() if facts else ())
-            if self.is_stale(server)
+            if self.is_stale(server) or (path == KUBELET_CONF and facts and facts.has_safety_net)
             if path.endswith("admin.conf") or not _is_own_server(node, server)
         ]
 
     @property
     def stale_nodes(self) -> list[Node]:
-        nodes = sorted(self.survey.cluster.nodes, key=lambda n: (n.is_control_plane, n.name))
+        """The first is a trial, so it is the one whose kubelet can show that it works."""
+        nodes = sorted(self.survey.cluster.nodes, key=lambda n: (not n.ready, n.is_control_plane))
         return [n for n in nodes if self.stale_files(n) or self.survey.report(n.address) == UNTRIED]
 
     @property
@@ -124,6 +126,8 @@ def cautions_about(move: Move) -> Iterator[str]:
         for node in move.control_plane:
             if set(move.target.addresses) & set(node.all_addresses):
                 yield f"{move.host} leads to {node.name} alone. Change that before it leaves."
+    if silent := [node.name for node in move.stale_nodes if not node.ready]:
+        yield f"nothing will show that {abridged(silent)}, not Ready now, can use the new address."
     mine = move.survey.cluster.reference(CALLERS_KUBECONFIG)
     if mine and move.is_stale(mine.server):
         yield (

@@ -15,6 +15,8 @@ class Addon:
     interface: str | None = None
     # Set for kube-vip.
     floating_address: str | None = None
+    # Its namespace and name. On a Node, that has the Node's name appended.
+    pod: tuple[str, str] = ("", "")
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,8 @@ class HostFacts:
     leftovers: tuple[str, ...] = ()
     runs_etcd: bool = False
     runs_job: bool = False
+    # It is about to take back a change that was never confirmed.
+    has_safety_net: bool = False
     # The SHA-256 of each file that was asked about, or UNCOPYABLE.
     files: Mapping[str, str] = field(default_factory=dict)
     addons: tuple[Addon, ...] = ()
@@ -96,6 +100,8 @@ def doubt_about(
         return f"its machine ID is {facts.machine_id}, not {machine_id}"
     if is_foreign(facts, ca_pins):
         return "it has another cluster's CA"
+    if facts.runs_etcd and not facts.ca_pins:
+        return "it runs an etcd that is not this cluster's"
     if not machine_id and not facts.ca_pins:
         return "it does not have this cluster's CA"
     return None

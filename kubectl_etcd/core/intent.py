@@ -20,10 +20,14 @@ class Departure:
     node_uid: str | None = None
     machine_id: str | None = None
     was_cordoned: bool = False
-    # It has answered as another etcd cluster, so its data is not deleted.
+    # It has answered as another etcd cluster, or its past is not known. Its data is kept.
     was_rival: bool = False
     # Set as the operation ends, for a host that could not be reset.
     is_unerased: bool = False
+
+    @property
+    def is_stray(self) -> bool:
+        return self.member_id is None and not self.node_uid
 
     def answers_to(self, target: str) -> bool:
         return (

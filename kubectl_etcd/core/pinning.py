@@ -97,7 +97,7 @@ def _joined_already(survey: Survey, request: Request) -> dict[Wish, Seat]:
     for wish in (wish for wish in request.wishes if wish.target and wish.host):
         report = survey.newcomers.get(wish.host or "")
         if isinstance(report, HostFacts):
-            seats = [seat for seat in cluster.seats if seat.address in report.addresses]
+            seats = [seat for seat in cluster.seats if not survey.doubt_about_seat(seat, report)]
         else:
             seats = matching(cluster, (wish.host or "").rpartition("@")[2])
         if len(seats) == 1 and seats[0].is_healthy_voter and seats[0] not in leaving:

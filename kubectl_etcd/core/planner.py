@@ -198,8 +198,7 @@ def _reason(survey: Survey, intent: Intent) -> str:
         return ""
     name, member = swap.old.name, etcd.member(swap.old.member_id)
     if not member:
-        is_stray = swap.old.member_id is None and not swap.old.node_uid
-        state = "is no longer part of the cluster" if is_stray else "has no etcd member"
+        state = "is no longer part of the cluster" if swap.old.is_stray else "has no etcd member"
     elif member.trouble:
         state = member.trouble
     elif member.is_learner:

@@ -43,10 +43,13 @@ class Survey:
     def seat_host(self, seat: Seat) -> HostFacts | None:
         """The seat's host, if it was reached and proved."""
         facts = self.report(seat.address)
-        if not isinstance(facts, HostFacts):
-            return None
+        if isinstance(facts, HostFacts) and not self.doubt_about_seat(seat, facts):
+            return facts
+        return None
+
+    def doubt_about_seat(self, seat: Seat, facts: HostFacts) -> str | None:
         machine_id = seat.node.machine_id if seat.node else None
-        return None if doubt_about(facts, seat.address, machine_id, self.cluster.ca_pins) else facts
+        return doubt_about(facts, seat.address, machine_id, self.cluster.ca_pins)
 
     def departing_host(self, old: Departure) -> HostFacts | None:
         """The departing host, if it was reached and proved."""

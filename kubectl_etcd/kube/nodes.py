@@ -6,6 +6,7 @@ from dataclasses import asdict, replace
 from urllib.parse import quote
 
 from kubectl_etcd.core.addresses import API_PORT, canonical, split
+from kubectl_etcd.core.hosts import Addon
 from kubectl_etcd.core.marks import Marks
 from kubectl_etcd.core.nodes import (
     API_SERVER,
@@ -137,6 +138,11 @@ def probed(api: Api, node: Node, seconds: float) -> Node:
         api_is_ready=None if status in (401, 403) else status == 200,
         is_up=status == 200 or b"[+]ping ok" in body or b"connection refused" in body,
     )
+
+
+def runs(api: Api, node: Node, addon: Addon) -> bool:
+    namespace, name = (quote(word, safe="") for word in addon.pod)
+    return is_ready(api.find(f"/api/v1/namespaces/{namespace}/pods/{name}-{node.name}") or {})
 
 
 def set_cordon(api: Api, node: Node, *, cordoned: bool) -> None:

@@ -21,6 +21,7 @@ from kubectl_etcd.core.nodes import (
 )
 from kubectl_etcd.hosts.host import Host
 from kubectl_etcd.hosts.jobs import IS_RUNNING
+from kubectl_etcd.hosts.safety_net import IS_ARMED
 from kubectl_etcd.kubeadm.paths import ADDON_DIR, PROCESSES, SNAPSHOT_DIR
 from kubectl_etcd.support.certificates import pins
 
@@ -42,6 +43,7 @@ say default "$(source_for "$(ip route show default | awk '$2 == "via" {{print $3
 [ -z "$ask_version" ] || say kubeadm "$(kubeadm version -o short 2>/dev/null)"
 [ ! -d /run/systemd/system ] || say systemd yes
 ! {IS_RUNNING} 2>/dev/null || say job yes
+! {IS_ARMED} 2>/dev/null || say safety-net yes
 is_gone etcd || say etcd yes
 for file in "$pki/ca.crt" {DEFAULT_PKI_DIR}/ca.crt; do
   [ ! -f "$file" ] || say ca "$(encoded "$file")"
@@ -128,6 +130,7 @@ def parse_facts(output: str, now: float) -> HostFacts:
         leftovers=tuple(said["leftover"]),
         runs_etcd=bool(said["etcd"]),
         runs_job=bool(said["job"]),
+        has_safety_net=bool(said["safety-net"]),
         files=files,
         addons=tuple(
             filter(None, (parse_addon(name, base64.b64decode(data)) for data, _, name in addons))
@@ -146,6 +149,7 @@ def parse_addon(file: str, data: bytes) -> Addon | None:
         pod = yaml.safe_load(text)
         if pod["metadata"]["name"] in COMPONENTS:
             return None
+        pod_name = (pod["metadata"].get("namespace") or "default", pod["metadata"]["name"])
         volumes = pod["spec"].get("volumes") or ()
         paths = tuple(volume["hostPath"]["path"] for volume in volumes if "hostPath" in volume)
         settings = {
@@ -158,4 +162,4 @@ def parse_addon(file: str, data: bytes) -> Addon | None:
     floating = settings.get("address") or settings.get("vip_address")
     is_kube_vip = floating and any(str(name).startswith("vip_") for name in settings)
     address = canonical(str(floating)) if is_kube_vip else None
-    return Addon(file, text, paths, settings.get("vip_interface"), address)
+    return Addon(file, text, paths, settings.get("vip_interface"), address, pod_name)

@@ -119,8 +119,9 @@ def gave_up_on_learner(log: str) -> bool:
 
 def data_size(host: Host, data_dir: str) -> int:
     """Of the database, or of the snapshot that is arriving in its place."""
-    sizes = host.run('stat -c %s "$data_dir"/member/snap/* 2>/dev/null || true', data_dir=data_dir)
-    return max(map(int, sizes.split()), default=0)
+    # In blocks, since a database's length grows by leaps.
+    script = 'stat -c %b "$data_dir"/member/snap/* 2>/dev/null || true'
+    return 512 * max(map(int, host.run(script, data_dir=data_dir).split()), default=0)
 
 
 def etcd_complaint(host: Host, levels: str) -> str:

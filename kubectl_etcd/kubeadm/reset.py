@@ -10,7 +10,7 @@ from kubectl_etcd.core.nodes import (
     RESET_ANNOTATION,
     STATE_DIR,
 )
-from kubectl_etcd.hosts import jobs
+from kubectl_etcd.hosts import jobs, safety_net
 from kubectl_etcd.hosts.host import Host
 from kubectl_etcd.kubeadm.examine import OWN_MANIFESTS
 from kubectl_etcd.kubeadm.paths import ADDON_DIR, CARRIED_LIST, PROCESSES
@@ -35,6 +35,7 @@ if [ -n "$node" ]; then
 fi
 """
 _ERASE = f"""{PROCESSES}{_REPORT}
+{safety_net.DISARM}
 if [ -n "$keep_addons" ]; then
   for file in {MANIFESTS_DIR}/* {PARKED_DIR}/*; do
     case ${{file##*/}} in {OWN_MANIFESTS}) continue ;; esac

@@ -2,6 +2,7 @@
 
 from kubectl_etcd.core.hosts import Addon
 from kubectl_etcd.core.nodes import API_SERVER, CONTROLLERS, KUBELET_CONF, MANIFESTS_DIR, PARKED_DIR
+from kubectl_etcd.hosts import safety_net
 from kubectl_etcd.hosts.host import Host
 from kubectl_etcd.kubeadm import kubeconfigs
 from kubectl_etcd.kubeadm.paths import PROCESSES
@@ -43,10 +44,13 @@ within 45 has_let_go || fail "kube-vip keeps $address"
 _NOTE_KUBELETS_SERVER = f"""
 mkdir -p {PARKED_DIR}; [ -e {KUBELETS_SERVER} ] || echo "$server" >{KUBELETS_SERVER}
 """
-_RESTART = f"""
+_RESTART = f"""{kubeconfigs.SET_SERVER}
 for file in {PARKED_DIR}/*; do [ ! -e "$file" ] || mv "$file" {MANIFESTS_DIR}/; done
+if [ -f {KUBELETS_SERVER} ]; then
+  set_server {KUBELET_CONF} "$(cat {KUBELETS_SERVER})"
+  systemd-run --quiet --collect /bin/sh -c 'sleep 1; systemctl restart kubelet'
+fi
 [ ! -d {PARKED_DIR} ] || systemctl start kubelet
-cat {KUBELETS_SERVER} 2>/dev/null || true
 rm -rf {PARKED_DIR}
 """
 STOP_BY_HAND = (
@@ -74,6 +78,9 @@ def lend_kubelet_a_server(host: Host, own: str, other: str) -> None:
     kubeconfigs.start_repointing(host, [KUBELET_CONF], other)
 
 
+def arm_restart(host: Host, seconds: int) -> None:
+    safety_net.arm(host, seconds, _RESTART)
+
+
 def restart(host: Host) -> None:
-    if own := host.run(_RESTART).decode(errors="replace").strip():
-        kubeconfigs.start_repointing(host, [KUBELET_CONF], own)
+    host.run(f"{_RESTART}{safety_net.DISARM}")

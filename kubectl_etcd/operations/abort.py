@@ -26,6 +26,8 @@ from kubectl_etcd.operations.steps.membership import TryAgain
 from kubectl_etcd.operations.surveyor import Surveyor
 from kubectl_etcd.support.process import TimedOut
 
+RESTART_SECONDS = 90
+
 
 def abort(access: Access, conduct: Conduct, reporter: Reporter) -> str:
     with Session(access, for_change=True) as session:
@@ -95,7 +97,7 @@ def _restart(run: Run, step: Step) -> None:
     assert member is not None
     is_serving = run.cluster.seat_of(member).serves_api
     if facts := run.survey.departing_host(old):
-        static_pods.restart(run.surveyor.host(old.address, facts))
+        run.persist(lambda: static_pods.restart(run.surveyor.host(old.address, facts)))
     elif not is_serving and not member.is_dead:
         run.reporter.instruct(f"On {old.name}, as root:", RESTART_BY_HAND)
     elif not is_serving:
@@ -107,8 +109,11 @@ def _restart(run: Run, step: Step) -> None:
         )
     if node and node.cordoned and not old.was_cordoned:
         nodes.set_cordon(api, node, cordoned=False)
-    if node and not is_serving and not member.is_dead:
-        run.wait(f"{old.name}'s API server", lambda: _serves(run, member), pause=1)
+    if node and not is_serving and member.is_healthy_voter:
+        try:
+            run.wait("the API server", lambda: _serves(run, member), 1, RESTART_SECONDS)
+        except TimedOut:  # it may be why the node was to be replaced
+            run.reporter.warn(f"{old.name}'s API server is still not ready.")
     if run.conduct.hook and not member.is_dead:
         hook.call(run, hook.JOINED, old.name, old.address)
 

@@ -70,7 +70,9 @@ def change(access: Access, conduct: Conduct, request: Request, reporter: Reporte
         run = Run(session, surveyor, reporter, conduct, intent, Survey(cluster), tries_links=True)
         if intent in cluster.operations:
             _resume(run)
-        run.look(cluster)
+        strays = {old.address for old in intent.departures if old.is_stray} - session.suspects
+        session.suspects |= strays
+        run.look(None if strays else cluster)
         run.agreed = proposal = run.proposal()
         if cluster.config:
             permissions.require(session.api, (step.action for step in proposal.plan.steps))

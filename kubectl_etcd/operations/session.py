@@ -76,6 +76,8 @@ class Session:
             Connector(access.ssh_config, access.ssh_user) if access.allows_ssh else None
         )
         self.host_pods = HostPods(self.maybe_api) if self.maybe_api else None
+        # Addresses outside the cluster whose etcd is asked too, since it may be a rival.
+        self.suspects: set[str] = set()
         self._strays: tuple[Departure, ...] | None = None
         self._ways = Ways(access, self.maybe_api, self.connector)
         if self._no_api and not self._ways.needs_no_api:
@@ -109,7 +111,8 @@ class Session:
         cluster = self._observe()
         if self._strays is None:
             self._strays = find_strays(cluster, self.routes, self.maybe_api)
-            if self._strays:  # now their etcd is asked too, which may have become a rival
+            if self._strays:
+                self.suspects |= {stray.address for stray in self._strays}
                 cluster = self._observe()
         return replace(cluster, strays=self._strays)
 
@@ -178,7 +181,7 @@ class Session:
         for seed in () if self._for_change else seeds:
             own = [r for r in routes if r.way == routes[0].way and r.vantage in ("", host_of(seed))]
             presented.append(spawn(partial((own or routes)[0].certificate, seed, 2)))
-        seeds += [client_url(stray.address) for stray in self._strays or ()]
+        seeds += map(client_url, sorted(self.suspects))
         patience = max(SCRUTINY if self._is_thorough else GLANCE, self.access.request_timeout or 0)
         replies = Round(routes, patience).run(seeds)
         etcd = assemble([reply.probe for reply in replies])

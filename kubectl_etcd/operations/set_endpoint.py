@@ -24,7 +24,7 @@ from kubectl_etcd.core.survey import Survey
 from kubectl_etcd.core.verdicts import Refused, refusals
 from kubectl_etcd.core.words import command
 from kubectl_etcd.hosts import jobs
-from kubectl_etcd.hosts.host import Host, ProvenHost
+from kubectl_etcd.hosts.host import Host, ProvenHost, Unreachable
 from kubectl_etcd.kube import leases, permissions, references
 from kubectl_etcd.kube.api import Json
 from kubectl_etcd.kubeadm import certificates, kubeconfigs
@@ -42,6 +42,7 @@ from kubectl_etcd.support.threads import each, spawn
 
 # An API server reads its certificate again at least once a minute; a kubelet reports every 10 s.
 RELOAD_SECONDS, HEARTBEAT_SECONDS = 90, 45
+RETURN_SECONDS = 90
 
 
 def set_endpoint(access: Access, conduct: Conduct, target: str, reporter: Reporter) -> str:
@@ -159,21 +160,23 @@ def _repoint_all(run: Run, move: Move) -> None:
 def _repoint(run: Run, move: Move, node: Node) -> None:
     files, facts, api = move.stale_files(node), move.facts(node), run.session.api
     assert facts is not None
+    is_watched = KUBELET_CONF in files and node.ready
     with _visiting(run, move, node) as host:
+        if is_watched and not facts.has_safety_net:
+            kubeconfigs.arm_return(host, facts.kubeconfigs[KUBELET_CONF], RETURN_SECONDS)
         try:
             _set_server(run, host, files, move.url)
-            if KUBELET_CONF in files:
+            if is_watched:
                 before = leases.heartbeat(api, node.name)
                 run.wait(
                     f"{node.name}'s kubelet to report through {move.target.server}",
                     lambda: leases.heartbeat(api, node.name) != before,
                     seconds=HEARTBEAT_SECONDS,
                 )
-        except TimedOut as error:
-            if KUBELET_CONF not in files:
-                raise
-            _set_server(run, host, [KUBELET_CONF], facts.kubeconfigs[KUBELET_CONF])
-            raise Failure(f"{error} It has its old address back.") from None
+                run.persist(lambda: kubeconfigs.keep(host, move.url))
+        except (TimedOut, Unreachable) as error:
+            back = f" It goes back to its old address within {RETURN_SECONDS} s."
+            raise Failure(f"{error}{back * is_watched}") from None
     run.reporter.note(f"{node.name}: {', '.join(path.rpartition('/')[2] for path in files)}")
 
 

@@ -113,7 +113,7 @@ def test_a_dry_run_writes_nothing(desk):
     assert [step["action"] for step in plan["steps"]][:3] == ["snapshot", "join", "drain"]
     assert {guard["verdict"] for guard in plan["guards"]} == {"passed"}
     refused = desk.etcd("remove", "cp3", "--dry-run", *desk.ssh, code=3)
-    assert "no-fault-tolerance    refused" in refused.out
+    assert ["no-fault-tolerance", "refused"] in map(str.split, refused.out.splitlines())
     assert traces() == before
 
 

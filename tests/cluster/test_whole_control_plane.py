@@ -126,3 +126,20 @@ def test_the_floating_address_moves_away_first(desk):
     desk.assert_erased(holder)
     assert not kube_vip.holds_address(lab[holder])
     assert lab["cp3"].runs("kube-vip")
+
+
+@pytest.mark.lab(nodes=2, spares=0)
+def test_a_host_starts_its_api_server_again_when_the_stop_has_cut_the_plugin_off(desk):
+    """The standby never takes over, and the only way to the host is through the API."""
+    lab = desk.lab
+    desk.make_leader("cp1")
+    lab.site.switch.set_backend("cp1", enabled=False)
+    remove = ("remove", "cp2", "--accept=no-fault-tolerance,load-balancer", "--host-access=pod")
+    with desk.started(*remove) as running:
+        running.until("starts its pods again by itself")
+        assert running.finish() == 1
+    assert not lab["cp2"].runs("kube-apiserver")
+    is_back = lambda: lab.kubectl("get", "--raw", "/readyz", check=False).returncode == 0  # noqa: E731
+    wait_for("the safety net", is_back, seconds=200, pause=2)
+    desk.etcd("abort", "--yes")
+    desk.assert_control_plane("cp1", "cp2")

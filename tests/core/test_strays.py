@@ -44,6 +44,7 @@ def test_it_is_remembered_until_it_is_erased_succeeded_or_long_gone():
         (OUTSIDE, ["erase"], []),
         (OUTSIDE | {"host": {"machine": "reinstalled"}}, [], []),
         (OUTSIDE | {"host": {"foreign": True}}, [], []),
+        (OUTSIDE | {"host": {"installed": False, "runs_etcd": True, "leftovers": ["x"]}}, [], []),
         ({"worker": True}, [], []),
         (OUTSIDE | {"host": "denied"}, [], ["host-access"]),
     ],

@@ -4,6 +4,7 @@ import shutil
 import uuid
 from pathlib import Path
 
+from tests.lab.image import THRIFT
 from tests.lab.shell import run
 
 # containerd cannot keep its own overlays on an overlay.
@@ -18,14 +19,14 @@ UNITS = {
     "lab.target": "Wants=systemd-journald.service containerd.service kubelet.service sshd.service",
     "sysinit.target": "",
     "basic.target": "",
-    "containerd.service": "[Service]\nType=notify\nExecStart=/usr/bin/containerd\n"
-    "Delegate=yes\nKillMode=process\nRestart=always",
+    "containerd.service": f"[Service]\nEnvironment={' '.join(THRIFT)}\nType=notify\n"
+    "ExecStart=/usr/bin/containerd\nDelegate=yes\nKillMode=process\nRestart=always",
     "sshd.service": "[Service]\nRuntimeDirectory=sshd\n"
     "ExecStart=/usr/sbin/sshd -D -f /dev/null -h /etc/ssh/lab_host_key",
     "kubelet.service": "After=containerd.service\nStartLimitIntervalSec=0\n"
     "ConditionPathExists=/var/lib/kubelet/config.yaml\n"
     f"[Service]\nEnvironmentFile=-/var/lib/kubelet/kubeadm-flags.env\nExecStart={KUBELET}\n"
-    "Restart=always\nRestartSec=1\n[Install]\nWantedBy=lab.target",
+    f"Environment={' '.join(THRIFT)}\nRestart=always\nRestartSec=1\n[Install]\nWantedBy=lab.target",
 }
 CONTAINERD = """\
 version = 2

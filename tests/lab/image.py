@@ -11,6 +11,8 @@ from pathlib import Path
 
 from tests.lab.shell import run
 
+# Dozens of Go programs share this machine. Their idle threads and collectors would fill it.
+THRIFT = ("GOMAXPROCS=1", "GOGC=300")
 ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
 
 
@@ -19,7 +21,7 @@ def pack(out: Path, name: str, binaries: Sequence[Path], entrypoint: Sequence[st
     config = {
         "architecture": ARCHITECTURES[platform.machine()],
         "os": "linux",
-        "config": {"Env": ["PATH=/usr/local/bin"], "Entrypoint": list(entrypoint)},
+        "config": {"Env": ["PATH=/usr/local/bin", *THRIFT], "Entrypoint": list(entrypoint)},
         "rootfs": {"type": "layers", "diff_ids": ["sha256:" + hashlib.sha256(layer).hexdigest()]},
     }
     index = [{"Config": "config", "RepoTags": [name], "Layers": ["layer"]}]

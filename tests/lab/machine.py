@@ -28,6 +28,10 @@ class Machine:
             if cgroup.parent.name == "cpuset":
                 for setting in ("cpuset.cpus", "cpuset.mems"):
                     (cgroup / setting).write_text((cgroup.parent / setting).read_text())
+            # A real workstation has a processor of its own, so the desk comes first.
+            for setting, low in (("cpu.shares", "256"), ("cpu.weight", "25")):
+                if (cgroup / setting).exists():
+                    (cgroup / setting).write_text(low)
         enter_cgroups = "".join(f"echo $$ >{cgroup}/cgroup.procs; " for cgroup in self._cgroups())
         command = [
             *("setsid", "-f", "sh", "-ec", enter_cgroups + 'exec "$@"', "sh"),

@@ -16,6 +16,7 @@ PACKAGES = [
     "conntrack",
     "containerd",
     "containernetworking-plugins",
+    "curl",
     "ethtool",
     "haproxy",
     "iproute2",

@@ -37,7 +37,7 @@ def ground(grounds):
 class Change:
     def __init__(self, ground, trial):
         desk, self.ground, self.trial = ground.desk, ground, trial
-        if trial.operation == "add" and len(ground.nodes) > 3:
+        if trial.operation != "remove" and len(ground.nodes) > 3:
             extra = next(host for host in ground.nodes if host != desk.judge)
             desk.change("remove", extra)
             ground.nodes.remove(extra)
@@ -90,9 +90,9 @@ class Change:
     def send_a_rival(self, running):
         """It may find the cluster free only if the first has ended by then."""
         desk = self.ground.desk
-        with desk.started("remove", desk.judge, *desk.ssh) as rival:
-            assert rival.finish() == 3
-        assert "Refused (locked)" in rival.output or running.process.poll() == 0
+        with desk.started("move-leader", *desk.pki) as rival:
+            code = rival.finish()
+        assert (code, rival.refusals) == (3, {"locked"}) or running.process.wait(2) == 0
 
     def meddle(self):
         lab, judge, members = self.ground.lab, self.ground.desk.judge, self.ground.listing()

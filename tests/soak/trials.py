@@ -41,8 +41,8 @@ class Trial:
     choice: int
 
     def __str__(self):
-        where = "-".join(self.step.lower().split()[:1] + self.within.split()[-1:])
-        return f"{self.seed}-{self.operation}-{self.fault}-at-{where.strip('()').split('|')[0]}"
+        place = IN_A_JOIN.index(self.within) or ""
+        return f"{self.seed}-{self.operation}-{self.fault}-at-{self.step.split()[0].lower()}{place}"
 
 
 def trial(seed):

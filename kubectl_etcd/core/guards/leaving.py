@@ -22,7 +22,7 @@ def _is_alive(case: Case, old: Departure) -> bool:
 def host_access(case: Case) -> Remarks:
     for old in case.intent.departures:
         report = case.survey.report(old.address)
-        if old.member_id is None and not old.node_uid and isinstance(report, HostFailure):
+        if old.is_stray and isinstance(report, HostFailure):
             yield Objection(
                 f"{old.name} cannot be reset: {report.message}\n"
                 "Give SSH access, since no pod runs there. Or run there, as root:",

@@ -84,7 +84,7 @@ class Watch:
         self._measured = time.monotonic()
         if received > self._received:
             self._received, self._headway = received, self._measured
-            whole = max(member.db_size or 0 for member in run.cluster.etcd.members)
+            whole = max(member.db_in_use or 0 for member in run.cluster.etcd.members)
             if received < whole * 0.9:
                 run.reporter.note(f"catching up: {size(received)} of about {size(whole)}")
 

@@ -1,9 +1,9 @@
 """Seeing that the endpoint leads to an API server that stays."""
 
 import contextlib
-import time
+from collections.abc import Callable
 
-from kubectl_etcd.core.addresses import host_of
+from kubectl_etcd.core.addresses import canonical, host_of
 from kubectl_etcd.core.errors import Failure
 from kubectl_etcd.core.intent import Arrival, Departure
 from kubectl_etcd.core.mapping import Seat
@@ -30,46 +30,67 @@ def _is_seen(run: Run, seats: list[Seat]) -> bool:
     return bool(wanted & run.answerers(times=len(run.cluster.seats) + 2))
 
 
-def wait_for_one_that_stays(run: Run, old: Departure) -> None:
+def is_pinned_to(run: Run, old: Departure) -> bool:
     endpoint, node = run.cluster.reference(ENDPOINT), run.cluster.node(old.node_uid)
-    is_pinned = endpoint and node and set(endpoint.addresses) & set(node.all_addresses)
-    if not endpoint or is_pinned or old.was_rival or "load-balancer" in run.conduct.accepted:
+    own = {old.address, *(node.all_addresses if node else ())}
+    return bool(endpoint and own & set(endpoint.addresses))
+
+
+def _is_judged(run: Run, old: Departure) -> bool:
+    is_waived = "load-balancer" in run.conduct.accepted or is_pinned_to(run, old)
+    return bool(run.config.endpoint) and not is_waived and not old.was_rival
+
+
+def wait_for_one_that_stays(run: Run, old: Departure, seconds: float = 0) -> None:
+    if not _is_judged(run, old):
         return
+    wait_until_it_lets_go(run, old, seconds)
     others = [seat for seat in run.cluster.seats if seat.serves_api and seat.address != old.address]
     leaving = {departure.address for departure in run.intent.departures}
     floats = is_floating(run)
     # A floating address is moved again when its next holder leaves.
     staying = [seat for seat in others if floats or seat.address not in leaving] or others
-    began, is_told = time.monotonic(), False
+    places = listed(seat.node.api_url.removeprefix("https://") for seat in staying if seat.node)
+    lack = f"no API server that stays answers through {run.config.endpoint}"
+    request = "" if floats else f"Add {places} to the load balancer"
+    _wait(run, old, lambda: _is_seen(run, staying), lack, request, seconds)
 
-    def is_seen() -> bool:
-        nonlocal is_told
-        if not is_told and time.monotonic() > began + min(NOTICE_SECONDS, run.conduct.timeout / 2):
-            is_told = True
-            run.reporter.warn(_request(endpoint.server, old, staying, floats=floats))
-        return _is_seen(run, staying)
 
+def wait_until_it_lets_go(run: Run, old: Departure, seconds: float = 0) -> None:
+    """A proxy on the host may lead to every API server, and still go with that host."""
+    endpoint, facts = run.cluster.reference(ENDPOINT), run.survey.departing_host(old)
+    held = set(endpoint.addresses) & set(facts.addresses) if endpoint and facts else set()
+    if held and facts and _is_judged(run, old):
+        host = run.surveyor.host(old.address, facts)
+
+        def has_let_go() -> bool:
+            now = run.persist(lambda: host.run("addresses")).decode(errors="replace").split()
+            return held.isdisjoint(map(canonical, now))
+
+        lack = f"{old.name} holds the endpoint's address, {listed(sorted(held))}"
+        _wait(run, old, has_let_go, lack, "Move it to a node that stays", seconds)
+
+
+def _wait(
+    run: Run, old: Departure, is_over: Callable[[], bool], lack: str, request: str, seconds: float
+) -> None:
+    seconds = seconds or run.conduct.timeout
+    notice = min(NOTICE_SECONDS, seconds / 2)
+    with contextlib.suppress(TimedOut):
+        run.wait("the endpoint", is_over, seconds=notice)
+        return
+    if request:
+        run.reporter.warn(f"{lack}. {request}; waiting for that.")
     try:
-        run.wait("the endpoint", is_seen)
+        run.wait("the endpoint", is_over, pause=1, seconds=seconds - notice)
     except TimedOut:
         raise Failure(
-            f"No API server that stays answered through {endpoint.server}, so {old.name}'s was "
-            "left running. If the balancer turns to a standby only when it must, add "
-            "--accept load-balancer."
+            f"{old.name} goes no further, since {lack}. If the endpoint turns to a standby only "
+            "when it must, add --accept load-balancer."
         ) from None
 
 
-def _request(endpoint: str, old: Departure, staying: list[Seat], *, floats: bool) -> str:
-    if floats:
-        return f"{endpoint} still leads to {old.name}. Move it to another node; waiting for that."
-    places = listed(seat.node.api_url.removeprefix("https://") for seat in staying if seat.node)
-    return (
-        f"no API server that stays answers through {endpoint}. Add {places} to the load "
-        "balancer; waiting for that."
-    )
-
-
-def sees(run: Run, new: Arrival) -> bool:
+def _sees(run: Run, new: Arrival) -> bool:
     """Gives the balancer a little time to find a new node."""
     seats = [seat for seat in run.cluster.seats if seat.address == new.address]
     endpoint = run.cluster.reference(ENDPOINT)
@@ -82,7 +103,7 @@ def sees(run: Run, new: Arrival) -> bool:
 
 def warn_of_unseen(run: Run) -> None:
     arrivals = run.intent.arrivals
-    seen = each(lambda new: sees(run, new), arrivals)
+    seen = each(lambda new: _sees(run, new), arrivals)
     if unseen := [new for new, is_seen in zip(arrivals, seen, strict=True) if not is_seen]:
         names = listed(f"{new.name} ({new.address})" for new in unseen)
         run.reporter.warn(

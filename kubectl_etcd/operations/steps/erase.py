@@ -12,7 +12,7 @@ from kubectl_etcd.hosts.jobs import JOB_DIR
 from kubectl_etcd.kube import nodes
 from kubectl_etcd.kubeadm import reset
 from kubectl_etcd.operations.run import Run
-from kubectl_etcd.operations.steps import snapshot
+from kubectl_etcd.operations.steps import balancer, snapshot
 from kubectl_etcd.operations.steps.membership import current_members
 from kubectl_etcd.support.process import last_lines
 
@@ -30,6 +30,7 @@ def erase(run: Run, step: Step) -> None:
         _wait_unconnected(run, old)
         return
     host = run.surveyor.host(old.address, facts)
+    balancer.wait_until_it_lets_go(run, old)
     snapshot.pass_on(run, host, old.address, facts)
     if not host.is_through_pod:
         wipe(run, host, facts, old.data_dir, keep_addons=swap.in_place)

@@ -20,13 +20,15 @@ def joined(run: Run, step: Step) -> None:
     assert new is not None
     call(run, JOINED, new.name, new.address)
     run.record(run.intent.with_arrival(step.swap, replace(new, is_announced=True)))
-    # The next call may take the only other backend out.
-    balancer.sees(run, new)
 
 
 def retiring(run: Run, step: Step) -> None:
     old = run.intent.swaps[step.swap].old
     assert old is not None
+    member = run.cluster.etcd.member(old.member_id)
+    # The hook may take it out of a balancer. For a floating address, it may be what moves that.
+    if member and run.cluster.seat_of(member).serves_api and not balancer.is_floating(run):
+        balancer.wait_for_one_that_stays(run, old)
     call(run, RETIRING, old.name, old.address)
 
 

@@ -1,6 +1,7 @@
 """Taking a node out, so that clients do not feel it."""
 
 import contextlib
+from collections.abc import Iterator
 from functools import partial
 
 from kubectl_etcd.core.addresses import API_PORT, host_of, is_loopback, split
@@ -9,6 +10,7 @@ from kubectl_etcd.core.hosts import Addon, HostFacts
 from kubectl_etcd.core.intent import Departure
 from kubectl_etcd.core.nodes import CALLERS_KUBECONFIG, KUBELET_CONF, Node
 from kubectl_etcd.core.plan import Step
+from kubectl_etcd.hosts import safety_net
 from kubectl_etcd.hosts.host import Host
 from kubectl_etcd.kube import drain as kubectl
 from kubectl_etcd.kube import leases, nodes
@@ -21,6 +23,7 @@ from kubectl_etcd.support.process import TimedOut
 # Between slices of a drain, the plugin looks whether the node is still alive.
 DRAIN_SLICE_SECONDS = 15
 API_RETURN_SECONDS = 45
+SAFETY_NET_SECONDS = 150
 
 
 def _departure(run: Run, step: Step) -> Departure:
@@ -61,8 +64,8 @@ def drain(run: Run, step: Step) -> None:
 
 
 def stop(run: Run, step: Step) -> None:
-    old, api = _departure(run, step), run.session.api
-    node, facts = run.cluster.node(old.node_uid), run.survey.departing_host(old)
+    old = _departure(run, step)
+    facts = run.survey.departing_host(old)
     _leave_its_address(run, old, facts)
     if not facts:
         balancer.wait_for_one_that_stays(run, old)
@@ -70,25 +73,50 @@ def stop(run: Run, step: Step) -> None:
         run.wait(f"{old.name}'s API server to stop", lambda: _has_stopped(run, old), pause=1)
         return
     host = run.surveyor.host(old.address, facts)
-    try:
-        for addon in (addon for addon in facts.addons if addon.floating_address):
-            _check_another_can_hold(run, old, addon)
-            run.persist(partial(static_pods.stop_kube_vip, host, addon))
+    if old.was_rival:  # nothing is lost with it, and it is never started again
+        _stop_pods(run, old, host, facts)
+        return
+    vips = [addon for addon in facts.addons if addon.floating_address]
+    if not vips:
         balancer.wait_for_one_that_stays(run, old)
-        _confirm_another_serves(run, old)
+    for addon in vips:
+        _wait_until_another_can_hold(run, old, addon)
+    _confirm_another_serves(run, old)
+    with _taken_back_unless_it_works(run, host):
+        for addon in vips:
+            run.persist(partial(static_pods.stop_kube_vip, host, addon))
+            balancer.wait_for_one_that_stays(run, old, API_RETURN_SECONDS)
         if host.is_through_pod:
             _keep_its_kubelet_working(run, old, host, facts)
-        run.persist(lambda: static_pods.stop_controllers(host))
-        leases.release(api, facts.hostname)
-        port = split(node.api_url)[1] if node else API_PORT
-        run.persist(lambda: static_pods.stop_api_server(host, port))
+        _stop_pods(run, old, host, facts)
         _wait_for_the_api(run, old)
+
+
+@contextlib.contextmanager
+def _taken_back_unless_it_works(run: Run, host: Host) -> Iterator[None]:
+    """Until the end, nothing has shown that the cluster can do without this API server."""
+    run.persist(lambda: static_pods.arm_restart(host, SAFETY_NET_SECONDS))
+    try:
+        yield
     except BaseException:
-        # Nothing has shown that the cluster can do without this API server.
-        if not old.was_rival:
-            with contextlib.suppress(Failure):
-                static_pods.restart(host)
+        try:
+            static_pods.restart(host)
+            run.reporter.note(f"started {host.name}'s pods again")
+        except Failure:
+            run.reporter.warn(
+                f"{host.name} cannot be reached. If it is on, it starts its pods again by itself "
+                f"within {SAFETY_NET_SECONDS} s."
+            )
         raise
+    run.persist(lambda: safety_net.disarm(host))
+
+
+def _stop_pods(run: Run, old: Departure, host: Host, facts: HostFacts) -> None:
+    node = run.cluster.node(old.node_uid)
+    run.persist(lambda: static_pods.stop_controllers(host))
+    leases.release(run.session.api, facts.hostname)
+    port = split(node.api_url)[1] if node else API_PORT
+    run.persist(lambda: static_pods.stop_api_server(host, port))
 
 
 def _others_serving(run: Run, old: Departure) -> list[Node]:
@@ -98,22 +126,24 @@ def _others_serving(run: Run, old: Departure) -> list[Node]:
     return [seat.node for seat in sorted(seats, key=lambda s: s.address in leaving) if seat.node]
 
 
-def _check_another_can_hold(run: Run, old: Departure, addon: Addon) -> None:
-    seats = (s for s in run.cluster.seats if s.serves_api and s.address != old.address)
-    hosts = [run.survey.seat_host(seat) for seat in seats]
-    floating = {other.floating_address for host in hosts if host for other in host.addons}
-    if all(hosts) and addon.floating_address not in floating:
+def _wait_until_another_can_hold(run: Run, old: Departure, addon: Addon) -> None:
+    def another_runs_it() -> bool:
+        return any(nodes.runs(run.session.api, node, addon) for node in _others_serving(run, old))
+
+    try:
+        run.wait("kube-vip", another_runs_it, pause=1, seconds=API_RETURN_SECONDS)
+    except TimedOut:
         raise Failure(
-            f"Only {old.name} runs kube-vip for {addon.floating_address}. "
+            f"No other node has a ready kube-vip to take {addon.floating_address} from {old.name}. "
             f"Put its {addon.file} among the manifests of a node that stays."
-        )
+        ) from None
 
 
 def _confirm_another_serves(run: Run, old: Departure) -> None:
     """The wait for a balancer may have been long."""
     run.check_lock()
     others = (nodes.probed(run.session.api, node, 2) for node in _others_serving(run, old))
-    if not old.was_rival and all(node.api_is_ready is False for node in others):
+    if all(node.api_is_ready is False for node in others):
         raise TryAgain("no other API server is ready.")
 
 
@@ -126,12 +156,19 @@ def _keep_its_kubelet_working(run: Run, old: Departure, host: Host, facts: HostF
 
 def _wait_for_the_api(run: Run, old: Departure) -> None:
     api = run.session.api
+    # The caller's kubeconfig may name some other way in than the one that the nodes use.
+    has_endpoint = run.survey.endpoint_answers and not balancer.is_pinned_to(run, old)
+
+    def serves() -> bool:
+        return api.is_ready(2) and (not has_endpoint or bool(run.answerers(times=1)))
+
     try:
-        run.wait("the API", lambda: api.is_ready(2), seconds=API_RETURN_SECONDS)
+        run.wait("the API", serves, seconds=API_RETURN_SECONDS)
     except TimedOut:
+        where = run.config.endpoint if api.is_ready(2) else api.server
         raise Failure(
-            f"Without {old.name}, nothing serves at {api.server}, so its API server is started "
-            "again. Add a node that stays to the load balancer."
+            f"Without {old.name}, nothing serves at {where}. Add a node that stays to the load "
+            "balancer."
         ) from None
 
 
