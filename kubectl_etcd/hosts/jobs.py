@@ -22,7 +22,7 @@ systemd-run --quiet --collect --unit={UNIT} /bin/sh {JOB_DIR}/job.main
 """
 _POLL = f"""
 cd {JOB_DIR} 2>/dev/null || {{ echo lost; exit; }}
-for _ in 1 2 3 4 5 6 7 8 9 10; do [ -e job.code ] || sleep 0.1; done
+for pause in 0.1 0.1 0.2 0.3 0.3 0.5 0.5; do [ -e job.code ] || sleep $pause; done
 if {IS_RUNNING}; then echo running; else cat job.code 2>/dev/null || echo lost; fi
 grep -v '^{{"level"' job.log 2>/dev/null | tail -n 40
 """
@@ -42,7 +42,7 @@ def start(host: Host, script: str, **variables: str) -> None:
 
 
 def poll(host: Host) -> JobState:
-    """Waits up to a second for the job to end."""
+    """Waits up to two seconds for the job to end."""
     state, _, log = host.run(_POLL).decode(errors="replace").partition("\n")
     return JobState(state == "running", int(state) if state.isdigit() else None, log)
 

@@ -1,4 +1,4 @@
-"""Requests to the API server, each on a new connection and under a deadline."""
+"""Requests to the API server, each under a deadline."""
 
 import copy
 import json
@@ -40,7 +40,8 @@ class Api:
         self.kubeconfig = kubeconfig
         self.server: str = kubeconfig.client.host
         self.seconds = seconds
-        self._pool = RESTClientObject(kubeconfig.client).pool_manager
+        # A kept connection may lead to a dead server, so only a short read's first try takes one.
+        self._kept, self._new = (RESTClientObject(kubeconfig.client).pool_manager for _ in "12")
 
     @property
     def ca(self) -> bytes:
@@ -126,9 +127,13 @@ class Api:
     ) -> Json:
         """Every write that the plugin makes is safe to repeat."""
 
+        kept = iter([stagger == HEDGE_SECONDS])
+
         def attempt() -> Json:
             data = None if body is None else json.dumps(body)
-            reply = self._send(method, self.server + path, self.seconds, data, kind)
+            reply = self._send(
+                method, self.server + path, self.seconds, data, kind, next(kept, False)
+            )
             return self._parse(reply.status, reply.data)
 
         try:
@@ -137,19 +142,25 @@ class Api:
             raise ApiDown(f"{self.server} does not answer within {self.seconds:g} s") from None
 
     def _send(
-        self, method: str, url: str, seconds: float, data: str | None = None, kind: str = ""
+        self,
+        method: str,
+        url: str,
+        seconds: float,
+        data: str | None = None,
+        kind: str = "",
+        keep: bool = False,
     ) -> Any:
         headers: Mapping[str, str] = {
             "Accept": "application/json, */*",
             "Accept-Encoding": "gzip",
-            "Connection": "close",
+            "Connection": "keep-alive" if keep else "close",
             "User-Agent": "kubectl-etcd",
             **({"Content-Type": kind} if data else {}),
             **self.authorization(),
         }
         log.debug("%s %s", method, url)
         try:
-            return self._pool.request(
+            return (self._kept if keep else self._new).request(
                 method, url, body=data, headers=headers, timeout=seconds, retries=False
             )
         except (urllib3.exceptions.HTTPError, OSError) as error:

@@ -9,14 +9,15 @@ from kubectl_etcd.core.addresses import API_PORT, split
 from kubectl_etcd.core.members import Certificate
 from kubectl_etcd.core.nodes import KUBERNETES_DIR, KubeadmConfig, Node
 from kubectl_etcd.hosts.host import Host
+from kubectl_etcd.kubeadm.paths import KUBECONFIGS
 from kubectl_etcd.support.certificates import describe, parse
 
 _READ = f"""
 for file in "$pki"/*.crt "$pki"/etcd/*.crt; do
   [ ! -f "$file" ] || echo "$(base64 <"$file" | tr -d '\\n') $file"
 done
-for name in admin super-admin kubelet controller-manager scheduler; do
-  file={KUBERNETES_DIR}/$name.conf
+for name in {KUBECONFIGS}; do
+  file={KUBERNETES_DIR}/$name
   [ ! -f "$file" ] || sed -n "s,^ *client-certificate-data: *\\([^ ]*\\).*,\\1 $file,p" "$file"
 done
 """

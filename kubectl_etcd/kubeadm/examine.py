@@ -1,6 +1,7 @@
 """Reads, in one round trip and without changing anything, all that guards ask of a host."""
 
 import base64
+import math
 import time
 from collections import defaultdict
 from collections.abc import Iterable
@@ -19,64 +20,56 @@ from kubectl_etcd.core.nodes import (
     PARKED_DIR,
     KubeadmConfig,
 )
+from kubectl_etcd.hosts import jobs, safety_net
 from kubectl_etcd.hosts.host import Host
-from kubectl_etcd.hosts.jobs import IS_RUNNING
-from kubectl_etcd.hosts.safety_net import IS_ARMED
-from kubectl_etcd.kubeadm.paths import ADDON_DIR, PROCESSES, SNAPSHOT_DIR
+from kubectl_etcd.kubeadm.paths import ADDON_DIR, KUBECONFIGS, PROCESSES, SNAPSHOT_DIR
 from kubectl_etcd.support.certificates import pins
 
 MOST_FILES = 500
 OWN_MANIFESTS = "|".join(f"{component}.yaml" for component in COMPONENTS)
 
+# This runs on every host before every step, so it starts few processes.
 _EXAMINE = f"""{PROCESSES}
 say() {{ printf '%s\\t%s\\n' "$1" "$2"; }}
 each() {{ while IFS= read -r line; do [ -z "$line" ] || say "$1" "$line"; done; }}
-encoded() {{ head -c 262144 "$1" | base64 | tr -d '\\n'; }}
 source_for() {{ ip route get "$1" 2>/dev/null | sed -n 's/.* src \\([^ ]*\\).*/\\1/p'; }}
 command -v ip >/dev/null || fail "the ip command is missing"
-say machine-id "$(cat /etc/machine-id)"
-say hostname "$(uname -n)"
+read -r id </etc/machine-id || true; say machine-id "${{id:-}}"
+read -r name </proc/sys/kernel/hostname; say hostname "$name"
 addresses | each address
-ls /sys/class/net | each interface
+for file in /sys/class/net/*; do say interface "${{file##*/}}"; done
 say peer-facing "$(source_for "$peer")"
 say default "$(source_for "$(ip route show default | awk '$2 == "via" {{print $3; exit}}')")"
 [ -z "$ask_version" ] || say kubeadm "$(kubeadm version -o short 2>/dev/null)"
 [ ! -d /run/systemd/system ] || say systemd yes
-! {IS_RUNNING} 2>/dev/null || say job yes
-! {IS_ARMED} 2>/dev/null || say safety-net yes
+systemctl is-active {jobs.UNIT} {safety_net.UNIT} 2>/dev/null | each unit
 is_gone etcd || say etcd yes
-for file in "$pki/ca.crt" {DEFAULT_PKI_DIR}/ca.crt; do
-  [ ! -f "$file" ] || say ca "$(encoded "$file")"
-done
-printf '%s\\n' "$traces" | while IFS= read -r path; do
-  [ ! -e "$path" ] || say leftover "$path"
-done
-printf '%s\\n' "$paths" | while IFS= read -r path; do
-  [ -e "$path" ] || continue
-  found=$(find -L "$path" \\( -type s -o -type f \\) 2>/dev/null | head -n {MOST_FILES + 1})
-  [ "$(printf '%s\\n' "$found" | wc -l)" -le {MOST_FILES} ] || found=$path
-  [ -z "$found" ] || printf '%s\\n' "$found"
-done | sort -u | while IFS= read -r file; do
-  if [ -f "$file" ] && [ "$(wc -c <"$file")" -le 4194304 ]; then
-    say file "$(sha256sum <"$file" | cut -c1-64) $file"
-  else
-    say file "{UNCOPYABLE} $file"
-  fi
-done
 for file in {MANIFESTS_DIR}/* {ADDON_DIR}/* {PARKED_DIR}/*; do
   case ${{file##*/}} in {OWN_MANIFESTS}) continue ;; esac
-  [ ! -f "$file" ] || say addon "$(encoded "$file") ${{file##*/}}"
+  [ ! -f "$file" ] || say addon "$(head -c 262144 "$file" | base64 -w0) ${{file##*/}}"
 done
-for name in admin super-admin kubelet controller-manager scheduler; do
-  file={KUBERNETES_DIR}/$name.conf
-  sed -n "s,^ *server: *\\(https[^ ]*\\).*,\\1 $file,p" "$file" 2>/dev/null | each kubeconfig
+(cd {KUBERNETES_DIR} && grep -so 'server: *https[^ ]*' {KUBECONFIGS}) 2>/dev/null | each kubeconfig
+grep -sho 'unix://[^ "]*' /var/lib/kubelet/instance-config.yaml /var/lib/kubelet/kubeadm-flags.env |
+  each cri-socket
+folder={SNAPSHOT_DIR}; until [ -d "$folder" ]; do folder=${{folder%/*}}; done
+say free "$(stat -fc '%a %S' "$folder")"
+for file in {SNAPSHOT_DIR}/*.db; do [ ! -f "$file" ] || say snapshot "${{file##*/}}"; done
+
+set -f; IFS='
+'
+for file in $authorities; do [ ! -f "$file" ] || say ca "$(base64 -w0 "$file")"; done
+for path in $traces; do [ ! -e "$path" ] || say leftover "$path"; done
+set --
+for path in $paths; do
+  found=$path
+  if [ -d "$path" ]; then
+    found=$(find -L "$path" \\( -type s -o -type f \\) 2>/dev/null | head -n {MOST_FILES + 1})
+    [ "$(set -- $found; echo $#)" -le {MOST_FILES} ] || found=$path
+  fi
+  [ ! -e "$path" ] || set -- "$@" $found
 done
-socket=$(cat /var/lib/kubelet/instance-config.yaml /var/lib/kubelet/kubeadm-flags.env 2>/dev/null |
-  grep -o 'unix://[^ "]*' | head -n 1)
-say cri-socket "$socket"
-folder={SNAPSHOT_DIR}; until [ -d "$folder" ]; do folder=$(dirname "$folder"); done
-say free-kb "$(df -Pk "$folder" | awk 'NR == 2 {{print $4}}')"
-ls -tr {SNAPSHOT_DIR} 2>/dev/null | grep '[.]db$' | each snapshot
+[ $# = 0 ] || find -L "$@" -maxdepth 0 \\( -type f -size -4097k -exec sha256sum {{}} + \\) \\
+  -o -exec printf '{UNCOPYABLE}  %s\\n' {{}} + | each file
 say clock "$(date +%s)"
 """
 
@@ -94,7 +87,7 @@ def examine(
     ]
     output = host.run(
         _EXAMINE,
-        pki=config.pki_dir,
+        authorities="\n".join({f"{folder}/ca.crt" for folder in (config.pki_dir, DEFAULT_PKI_DIR)}),
         peer=peer,
         traces="\n".join(traces),
         paths="\n".join(paths),
@@ -113,9 +106,10 @@ def parse_facts(output: str, now: float) -> HostFacts:
     def one(key: str) -> str:
         return said[key][0] if said[key] else ""
 
-    files = {path: digest for digest, _, path in (line.partition(" ") for line in said["file"])}
+    files = {path: digest for digest, _, path in (line.partition("  ") for line in said["file"])}
     addons = (line.partition(" ") for line in said["addon"])
-    servers = (line.partition(" ") for line in said["kubeconfig"])
+    servers = (line.partition(":server:") for line in said["kubeconfig"])
+    job, net, *_ = [*said["unit"], "", ""]
     return HostFacts(
         machine_id=one("machine-id"),
         hostname=one("hostname"),
@@ -129,15 +123,15 @@ def parse_facts(output: str, now: float) -> HostFacts:
         ca_pins=frozenset().union(*(pins(base64.b64decode(ca)) for ca in said["ca"])),
         leftovers=tuple(said["leftover"]),
         runs_etcd=bool(said["etcd"]),
-        runs_job=bool(said["job"]),
-        has_safety_net=bool(said["safety-net"]),
+        runs_job=job == "active",
+        has_safety_net=net == "active",
         files=files,
         addons=tuple(
             filter(None, (parse_addon(name, base64.b64decode(data)) for data, _, name in addons))
         ),
-        kubeconfigs={path: server for server, _, path in servers},
+        kubeconfigs={f"{KUBERNETES_DIR}/{name}": server.strip() for name, _, server in servers},
         cri_socket=one("cri-socket"),
-        free_bytes=int(one("free-kb") or 0) * 1024,
+        free_bytes=math.prod(map(int, one("free").split() or "0")),
         snapshots=tuple(said["snapshot"]),
     )
 

@@ -7,6 +7,7 @@ SNAPSHOT_DIR = f"{STATE_DIR}/snapshots"
 ADDON_DIR = f"{STATE_DIR}/addons"
 # The files that an unfinished join has copied here.
 CARRIED_LIST = f"{STATE_DIR}/carried"
+KUBECONFIGS = "admin.conf super-admin.conf kubelet.conf controller-manager.conf scheduler.conf"
 
 # A workload may run an etcd or an API server too, but not in the host's network.
 PROCESSES = """

@@ -33,7 +33,7 @@ T = TypeVar("T")
 # A step may leave the cluster unsettled for a moment, which is no reason to give up.
 SETTLE_SECONDS = 20
 # How long a host may be out of reach before a step on it fails.
-RECONNECT_SECONDS = 30
+RECONNECT_SECONDS = 20
 
 
 @dataclass

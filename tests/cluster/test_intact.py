@@ -201,7 +201,9 @@ def test_kubeadm_config_that_would_build_a_wrong_node_refuses_a_join(desk):
 
     with desk.kubeadm_config(controlPlaneEndpoint="10.77.0.13:6443"):
         said = desk.refusals(*REPLACE).err
-        assert "cluster-info names" in desk.check(*desk.pki)["stale-endpoint"]["message"]
+        found = desk.check(*desk.pki, code=3)
+    assert "cluster-info names" in found["stale-endpoint"]["message"]
+    assert "does not name 10.77.0.13" in found["certificate-san"]["message"]
     assert "controlPlaneEndpoint: 10.77.0.13:6443" in said
     assert "kubectl etcd set-endpoint 10.77.0.13:6443" in said
 

@@ -33,7 +33,7 @@ def test_a_killed_run_is_shown_and_continued(desk):
 def test_a_rebuild_survives_a_kill_in_each_of_its_stages(desk):
     rebuild = ("replace", "cp1", "--in-place", "--accept", "no-fault-tolerance")
     desk.make_leader("cp1")
-    with witness(desk.lab) as testimony:
+    with witness(desk.lab, clients=2) as testimony:
         for pattern in (r"\] Stop", r"\] Reset", "copied from", "waiting for its API|mark-control"):
             kill_at(desk, pattern, *rebuild)
         desk.change(*rebuild)

@@ -19,7 +19,7 @@ def join(new: Newcomer) -> None:
             run.reporter.note(f"member {found.hex_id} at {found.addresses[0]} is a {role}")
         return found if found and not found.is_learner else None
 
-    voter = run.wait("the new node to join", promoted, pause=1)
+    voter = run.wait("the new node to join", promoted, pause=2)
     new.record(Stage.STARTED, voter.name, voter.addresses[0])
 
 

@@ -5,7 +5,7 @@ import time
 from kubectl_etcd.core.inheritance import inheritance
 from kubectl_etcd.core.intent import Stage
 from kubectl_etcd.core.marks import marked
-from kubectl_etcd.core.nodes import CONTROL_PLANE_LABEL, ZONE_LABEL, Node
+from kubectl_etcd.core.nodes import API_SERVER, CONTROL_PLANE_LABEL, ZONE_LABEL, Node
 from kubectl_etcd.core.plan import Step
 from kubectl_etcd.kube import nodes
 from kubectl_etcd.kubeadm import join as kubeadm
@@ -62,12 +62,21 @@ def _wait_until_it_serves(new: Newcomer) -> Node:
         elif time.monotonic() > last_alive + DEAD_SECONDS:
             raise TryAgain(f"{new.label} {member.trouble}.")
         seat = cluster.seat_of(member)
+        node = seat.node if seat.serves_api else None
         # The label is the last thing that a join run by the operator does.
-        if seat.node and seat.serves_api:
-            return (
-                seat.node if new.arrival.host or CONTROL_PLANE_LABEL in seat.node.labels else None
-            )
+        if node and (new.arrival.host or CONTROL_PLANE_LABEL in node.labels):
+            return node
         run.reporter.note(f"member {member.hex_id} votes; waiting for its API server")
+        _idle(run, None if node else seat.node)
         return None
 
-    return run.wait(f"{new.label}'s API server", serving)
+    return run.wait(f"{new.label}'s API server", serving, pause=0)
+
+
+def _idle(run: Run, node: Node | None) -> None:
+    """A look at the whole cluster is dear, so between two only the one server is asked."""
+    has_pod = node and API_SERVER in node.pods
+    for _ in range(8 if has_pod else 3):
+        time.sleep(0.5)
+        if node and has_pod and nodes.probed(run.session.api, node, 1).api_is_ready:
+            return

@@ -21,6 +21,7 @@ T = TypeVar("T")
 MEASURE_SECONDS, DIAGNOSE_SECONDS = 3, 12
 # A member that cannot find its peers exits, and its next start may well succeed.
 FATAL_SECONDS = 30
+WORTH_SHOWING = 10**7
 
 
 class Stalled(Failure):
@@ -85,7 +86,7 @@ class Watch:
         if received > self._received:
             self._received, self._headway = received, self._measured
             whole = max(member.db_in_use or 0 for member in run.cluster.etcd.members)
-            if received < whole * 0.9:
+            if whole > WORTH_SHOWING and received < whole * 0.9:
                 run.reporter.note(f"catching up: {size(received)} of about {size(whole)}")
 
     def _diagnose(self, idle: float) -> None:
