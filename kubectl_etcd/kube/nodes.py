@@ -126,10 +126,11 @@ def is_ready(document: Json) -> bool:
 
 def probed(api: Api, node: Node, seconds: float) -> Node:
     """Asks the node's own API server, through whichever one serves the caller."""
-    if API_SERVER not in node.pods:
+    # Each has the host's address, so any shows whether the machine is up.
+    pod = node.pods.get(API_SERVER) or next(iter(node.pods.values()), None)
+    if not pod:
         return replace(node, api_is_ready=False)
-    port = split(node.api_url, API_PORT)[1]
-    path = f"{SYSTEM}/pods/https:{node.pods[API_SERVER].name}:{port}/proxy/readyz"
+    path = f"{SYSTEM}/pods/https:{pod.name}:{split(node.api_url, API_PORT)[1]}/proxy/readyz"
     # Twice, since the first try may have gone to a sick backend.
     replies = (api.try_once(path, seconds) for _ in range(2))
     status, body = next(filter(None, replies), (0, b""))

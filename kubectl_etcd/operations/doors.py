@@ -58,7 +58,8 @@ class Doors:
         assert self._pods is not None
         seat = next((seat for seat in cluster.seats if seat.node == node), None)
         is_sound = seat.is_healthy_voter if seat else node.ready
-        if not is_sound and not (node.ready and node.is_up) and not self._pods.has(node):
+        may_be_up = node.ready and (node.is_up or not node.pods)
+        if not is_sound and not may_be_up and not self._pods.has(node):
             raise NotStarted(f"{node.name} is down, so no pod can reach it")
         if self._dry_run:
             raise _as_error(UNTRIED)

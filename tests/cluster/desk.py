@@ -85,11 +85,14 @@ class Running:
 class Desk:
     def __init__(self, lab):
         self.lab = lab
-        self.plugin = tools.plugin()
         self.ssh = ("--ssh-config", lab.ssh_config)
         self.pki = ("--pki-dir", lab.pki)
         self.judge = "cp1"
         self.workers = []
+
+    @property
+    def plugin(self):
+        return tools.plugin()
 
     def _argv(self, words):
         print("\n$ kubectl etcd", *words)
