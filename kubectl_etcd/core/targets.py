@@ -1,5 +1,6 @@
 """From a word on the command line to exactly one seat."""
 
+from kubectl_etcd.core import advice
 from kubectl_etcd.core.addresses import canonical, host_of
 from kubectl_etcd.core.cluster import Cluster
 from kubectl_etcd.core.errors import BadInput
@@ -16,6 +17,10 @@ def matching(cluster: Cluster, target: str) -> list[Seat]:
 
 def resolve(cluster: Cluster, target: str) -> Seat:
     seats = matching(cluster, target)
+    if not seats and not cluster.etcd.is_available:
+        # It may be in an operation's record, which only a quorum can read.
+        objection = advice.without_quorum(cluster)
+        raise Refused.by("quorum", objection.message, objection.fix)
     if not seats:
         known = listed(seat.name for seat in cluster.seats)
         raise BadInput(f"{target!r} is no control-plane node or etcd member. There are {known}.")

@@ -98,8 +98,8 @@ class Run:
         while True:
             is_last_look = time.monotonic() >= deadline
             try:
-                self.look()
-                self.check_lock()
+                if self.look().cluster.etcd.is_available:  # or else the refusal says more
+                    self.check_lock()
                 proposal = self.proposal()
                 if refusals(proposal.verdicts):
                     raise Refused(proposal.verdicts)
