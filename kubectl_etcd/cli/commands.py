@@ -11,6 +11,7 @@ from typer import Argument, Exit, Option, Typer
 from kubectl_etcd.cli import flags, status_view, terminal
 from kubectl_etcd.cli.flags import ChangeFlags, Document, with_flags
 from kubectl_etcd.cli.progress import Progress
+from kubectl_etcd.core.backups import Place, place_of
 from kubectl_etcd.core.errors import BadInput, Failure
 from kubectl_etcd.core.findings import Severity
 from kubectl_etcd.core.intent import Request, Wish
@@ -24,9 +25,13 @@ app = Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+snapshot = Typer(help="Save and verify backups of etcd.", no_args_is_help=True)
+app.add_typer(snapshot, name="snapshot")
 changes = with_flags(how=flags.change, access=flags.access)
 
 TARGET_HELP = "A node name, a member name, a hex member ID or a peer address."
+File = Annotated[str, Argument(metavar="FILE", help="A path here, or HOST:PATH.")]
+ForScripts = Annotated[Document | None, Option("--output", "-o", help="For scripts.")]
 Zones = Annotated[list[str] | None, Option(metavar="[HOST=]ZONE", help="The new node's zone.")]
 Addresses = Annotated[
     list[str] | None, Option(metavar="[HOST=]IP", help="The address that the new node advertises.")
@@ -60,7 +65,7 @@ def status(
 @with_flags(access=flags.access)
 def check(
     access: Access,
-    output: Annotated[Document | None, Option("--output", "-o", help="For scripts.")] = None,
+    output: ForScripts = None,
 ) -> None:
     """Audit certificates, data, versions and endpoints too. Exits 3 on a finding of an error."""
     from kubectl_etcd.cli import check_view
@@ -173,6 +178,36 @@ def abort(access: Access, how: ChangeFlags) -> None:
     from kubectl_etcd.operations import abort as operation
 
     _report(access, how, lambda conduct, to: operation.abort(access, conduct, to))
+
+
+@snapshot.command("save")
+@changes
+def snapshot_save(access: Access, how: ChangeFlags, file: File) -> None:
+    """Save a verified snapshot from the best member. It holds every Secret."""
+    from kubectl_etcd.operations.backup.snapshot import save
+
+    place = _place(file)
+    _report(access, how, lambda conduct, to: save(access, conduct, place, to))
+
+
+@snapshot.command("status")
+@with_flags(access=flags.access)
+def snapshot_status(access: Access, file: File, output: ForScripts = None) -> None:
+    """Verify a snapshot and say what it holds. No cluster is needed."""
+    from kubectl_etcd.cli import snapshot_view
+    from kubectl_etcd.operations.backup.snapshot import status as summarise
+
+    summary = summarise(access, place := _place(file))
+    if output:
+        terminal.out(terminal.document(snapshot_view.as_document(place, summary), output))
+    else:
+        terminal.out(snapshot_view.as_text(place, summary))
+
+
+def _place(file: str) -> Place:
+    if file.strip() in ("", "-"):
+        raise BadInput("Name a file. A snapshot in a pipe could not be verified before it is used.")
+    return place_of(file)
 
 
 def _reject_empty(words: list[str | None] | list[str]) -> None:

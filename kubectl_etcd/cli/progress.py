@@ -10,9 +10,12 @@ from kubectl_etcd.cli.status_view import API_VERSION
 from kubectl_etcd.core.errors import BadInput, Failure
 from kubectl_etcd.core.plan import Plan, Step
 from kubectl_etcd.core.verdicts import Refused, refusals
+from kubectl_etcd.core.words import size
 from kubectl_etcd.operations.reporter import Proposal
 
 OUTCOMES = {1: "failed", 2: "bad-input", 3: "refused", 4: "unconfirmed"}
+# Between lines of progress, where no bar can be drawn.
+LINE_SECONDS = 5
 
 
 def say(text: str) -> None:
@@ -28,6 +31,7 @@ class Progress:
         self._current: Step | None = None
         self._began = 0.0
         self._last_note = ""
+        self._next_measure = 0.0
 
     def propose(self, proposal: Proposal) -> None:
         self._proposal = proposal
@@ -39,7 +43,7 @@ class Progress:
         width = terminal.width_of(stream)
         if proposal.plan.reason:
             show(terminal.wrapped(proposal.plan.reason, width))
-        if proposal.plan.steps:
+        if proposal.plan.steps and (self._dry_run or not proposal.plan.is_only_a_snapshot):
             show(plan_view.steps_as_text(proposal))
         for risk in plan_view.risks(proposal):
             show(terminal.wrapped(risk, width))
@@ -68,6 +72,17 @@ class Progress:
         if text != self._last_note:
             self._last_note = text
             say(f"      {text}" if self._began else text)
+
+    def measure(self, done: int, whole: int) -> None:
+        now = time.monotonic()
+        if now < self._next_measure:
+            return
+        share, amount = min(1, done / max(1, whole)), f"{size(done)} of {size(whole)}"
+        if sys.stderr.isatty():
+            terminal.overwrite(f"      [{'#' * round(30 * share):30}] {share:4.0%}  {amount}")
+        elif now > self._began + LINE_SECONDS:
+            self.note(amount)
+        self._next_measure = now + (0.1 if sys.stderr.isatty() else LINE_SECONDS)
 
     def warn(self, text: str) -> None:
         self._warnings.append(text)

@@ -98,7 +98,7 @@ def finding_as_document(finding: Finding) -> dict[str, Any]:
     return asdict(finding) | {"severity": finding.severity.value}
 
 
-def _listed(member: Member) -> dict[str, Any]:
+def listed_member(member: Member) -> dict[str, Any]:
     return {
         "id": member.hex_id,
         "name": member.name or None,
@@ -110,7 +110,7 @@ def _listed(member: Member) -> dict[str, Any]:
 def _member(
     cluster: Cluster, seat: Seat, member: Member, ways: Mapping[int, str]
 ) -> dict[str, Any]:
-    return _listed(member) | {
+    return listed_member(member) | {
         "node": seat.node.name if seat.node else None,
         "zone": seat.zone,
         "role": _role(cluster, member),
@@ -128,7 +128,7 @@ def _rival(rival: Rival) -> dict[str, Any]:
         "clusterID": f"{rival.cluster_id:x}",
         "available": rival.has_quorum,
         "answersAt": list(rival.addresses),
-        "members": [_listed(member) for member in rival.members],
+        "members": [listed_member(member) for member in rival.members],
     }
 
 

@@ -6,10 +6,13 @@ import os
 import re
 import sys
 import textwrap
+import threading
 from collections.abc import Sequence
 from typing import Any, TextIO
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_CLEAR_LINE = "\r\x1b[K"
+_overwritten = threading.Event()
 
 
 def printable(text: str) -> str:
@@ -19,7 +22,18 @@ def printable(text: str) -> str:
 def _write(stream: TextIO, text: str) -> None:
     # A closed pipe or terminal is no reason to stop halfway through a change.
     with contextlib.suppress(OSError):
+        if _overwritten.is_set():
+            _overwritten.clear()
+            print(_CLEAR_LINE, end="", file=sys.stderr, flush=True)
         print(printable(text), file=stream, flush=True)
+
+
+def overwrite(text: str) -> None:
+    """A line on a terminal, which whatever comes next replaces."""
+    _overwritten.set()
+    with contextlib.suppress(OSError):
+        line = printable(text)[: width_of(sys.stderr) - 1]
+        print(_CLEAR_LINE + line, end="", file=sys.stderr, flush=True)
 
 
 def out(text: str = "") -> None:

@@ -7,7 +7,7 @@ from kubectl_etcd.core.hosts import HostFacts, is_foreign
 from kubectl_etcd.core.intent import Arrival, Intent, Stage
 from kubectl_etcd.core.plan import Action, Plan, standing_step
 from kubectl_etcd.core.survey import Survey
-from kubectl_etcd.core.verdicts import Objection, Outcome, Verdict
+from kubectl_etcd.core.verdicts import Objection, Verdict, verdicts_from
 from kubectl_etcd.core.words import command
 
 
@@ -59,9 +59,4 @@ def judge_abort(survey: Survey) -> tuple[Verdict, ...]:
         "locked": advice.about_lock(cluster.lock_holder) if cluster.lock_holder else None,
         "api-unavailable": None if cluster.config else advice.without_api(cluster),
     }
-    return tuple(
-        Verdict(guard, Outcome.REFUSED, (objection,))
-        if objection
-        else Verdict(guard, Outcome.PASSED)
-        for guard, objection in objections.items()
-    )
+    return verdicts_from(objections)

@@ -76,8 +76,9 @@ def without_quorum(cluster: Cluster) -> Objection:
             "tail /var/log/pods/kube-system_etcd-*/etcd/*.log",
         )
     missing = max(1, now.needed - (now.voters - len(silent)))
+    which = listed(silent) if missing >= len(silent) else f"{missing} of {listed(silent)}"
     return Objection(
-        f"there is no quorum: {count}\nRestart {missing} of {listed(silent)} before you try to "
+        f"there is no quorum: {count}\nRestart {which} before you try to "
         "recover from one member or a snapshot: a restart loses nothing. On that host:",
         "systemctl restart kubelet",
     )

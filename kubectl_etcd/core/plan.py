@@ -66,6 +66,10 @@ class Plan:
     def having(self, *actions: Action) -> list[Step]:
         return [step for step in self.steps if step.action in actions]
 
+    @property
+    def is_only_a_snapshot(self) -> bool:
+        return [step.action for step in self.steps] == [Action.SNAPSHOT]
+
     def follows(self, earlier: "Plan") -> bool:
         """Whether this is the earlier plan, or its rest. Handovers depend on elections."""
 

@@ -1,6 +1,6 @@
 """What guards say."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -60,3 +60,11 @@ def explain(verdict: Verdict) -> str:
     if all(objection.acceptable for objection in verdict.objections):
         lines.append(f"To take this risk, add --accept {verdict.guard}")
     return "\n".join(lines)
+
+
+def verdicts_from(objections: Mapping[str, Objection | None]) -> tuple[Verdict, ...]:
+    """For guards that have one thing to say, and cannot be accepted."""
+    return tuple(
+        Verdict(guard, Outcome.REFUSED, (found,)) if found else Verdict(guard, Outcome.PASSED)
+        for guard, found in objections.items()
+    )

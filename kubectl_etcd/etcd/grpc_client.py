@@ -1,7 +1,7 @@
 """The client protocol over gRPC. Protobuf stops here."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from kubectl_etcd.core.members import Member
@@ -18,6 +18,7 @@ os.environ.setdefault("GRPC_DNS_RESOLVER", "native")
 import grpc
 from aetcd import rpc
 
+__all__ = ["GrpcClient", "rpc"]
 # Without this, a member that has no leader lets the call wait out its deadline.
 NEEDS_LEADER = (("hasleader", "true"),)
 
@@ -117,6 +118,14 @@ class GrpcClient:
 
     def revoke(self, lease: int) -> None:
         self._call(self._leases.LeaseRevoke, rpc.LeaseRevokeRequest(ID=lease))
+
+    def snapshot(self) -> Iterator[bytes]:
+        """It has no deadline. Closing the client ends it."""
+        try:
+            for reply in self._maintenance.Snapshot(rpc.SnapshotRequest()):
+                yield reply.blob
+        except grpc.RpcError as error:
+            raise self._explain(error) from None
 
     def close(self) -> None:
         self._channel.close()

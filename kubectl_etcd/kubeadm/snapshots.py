@@ -20,7 +20,7 @@ keep() {{
 """
 # Hosts have no etcdctl, but the member's own container does, whatever the runtime. The
 # container is known by the data folder that is mounted in it, which no name could fake.
-_SAVE = f"""{PROCESSES}{_FUNCTIONS}
+_TAKE = f"""{PROCESSES}
 etcdctl=
 for pid in $(pids_of etcd); do
   inside=$(tr '\\0' '\\n' <"/proc/$pid/cmdline" | sed -n 's/^--data-dir=//p')
@@ -33,7 +33,15 @@ done
 env -i "$etcdctl" --endpoints="$url" --cacert="$pki/etcd/ca.crt" \\
   --cert="$pki/etcd/healthcheck-client.crt" --key="$pki/etcd/healthcheck-client.key" \\
   --command-timeout="${{limit}}s" snapshot save incoming >&2
-keep
+"""
+_SAVE = f"{_FUNCTIONS}{_TAKE}keep"
+# Once it is open, the file needs no name, and so cannot be left behind.
+SEND = f"""
+umask 077; mkdir -p {STATE_DIR}; folder=$(mktemp -dp {STATE_DIR}); cd "$folder"
+trap 'rm -rf "$folder"' EXIT; trap exit HUP PIPE TERM
+{_TAKE}
+exec <incoming; rm -r "$folder"; rmdir {STATE_DIR} 2>/dev/null || true
+cat
 """
 
 

@@ -26,6 +26,9 @@ class Reporter(Protocol):
     def note(self, text: str) -> None:
         """Progress within a step. The same text twice in a row is shown once."""
 
+    def measure(self, done: int, whole: int) -> None:
+        """Bytes so far. It may be called as often as is convenient."""
+
     def warn(self, text: str) -> None: ...
 
     def instruct(self, lead: str, commands: str) -> None:

@@ -10,6 +10,7 @@ from kubectl_etcd.core.cluster import Cluster
 from kubectl_etcd.core.errors import Failure
 from kubectl_etcd.core.hosts import NO_ACCESS, HostFacts, HostFailure, HostReport, Obstacle
 from kubectl_etcd.core.intent import Departure, Swap
+from kubectl_etcd.core.mapping import Seat
 from kubectl_etcd.core.nodes import Node
 from kubectl_etcd.core.survey import Survey
 from kubectl_etcd.hosts.host import Host, ProvenHost, Unreachable
@@ -99,6 +100,13 @@ class Surveyor:
                     self._silent[address] = report
         examined = {host: future.result() for host, future in guests.items()}
         return replace(survey, hosts=reports | self._silent, newcomers=examined)
+
+    def survey_one(self, cluster: Cluster, seat: Seat) -> Survey:
+        survey = Survey(cluster)
+        if not survey.is_wanted or not self._doors.exist:
+            return survey
+        reach = partial(self._doors.of_node, cluster, seat.name, seat.address)
+        return replace(survey, hosts={seat.address: self._visit(survey, seat.address, reach)})
 
     def with_worker_hosts(self, survey: Survey) -> Survey:
         def visit(node: Node) -> HostReport:

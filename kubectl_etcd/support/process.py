@@ -33,22 +33,22 @@ def last_lines(text: str, count: int) -> str:
 
 
 def run(argv: Sequence[str], seconds: float, stdin: bytes = b"") -> Finished:
-    with _started(argv, PIPE) as child:
-        return _finish(child, seconds, stdin)
+    with started(argv, PIPE) as child:
+        return finish(child, seconds, stdin)
 
 
 def pipe(source: Sequence[str], sink: Sequence[str], seconds: float) -> tuple[Finished, Finished]:
     """`source | sink`. The data touches no file on the way."""
-    with _started(source, DEVNULL) as reader, _started(sink, reader.stdout) as writer:
+    with started(source, DEVNULL) as reader, started(sink, reader.stdout) as writer:
         assert reader.stdout is not None
         reader.stdout.close()  # or the source would not notice a sink that has failed
         reader.stdout = None
-        written = _finish(writer, seconds)
-        return _finish(reader, seconds), written
+        written = finish(writer, seconds)
+        return finish(reader, seconds), written
 
 
 @contextlib.contextmanager
-def _started(argv: Sequence[str], stdin: int | IO[bytes] | None) -> Iterator[Popen[bytes]]:
+def started(argv: Sequence[str], stdin: int | IO[bytes] | None) -> Iterator[Popen[bytes]]:
     try:
         child = Popen(argv, stdin=stdin, stdout=PIPE, stderr=PIPE)
     except OSError as error:
@@ -63,7 +63,7 @@ def _started(argv: Sequence[str], stdin: int | IO[bytes] | None) -> Iterator[Pop
                 child.wait(1)
 
 
-def _finish(child: Popen[bytes], seconds: float, stdin: bytes | None = None) -> Finished:
+def finish(child: Popen[bytes], seconds: float, stdin: bytes | None = None) -> Finished:
     try:
         stdout, stderr = child.communicate(stdin, seconds)
     except TimeoutExpired as error:

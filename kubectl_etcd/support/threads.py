@@ -1,8 +1,9 @@
 """Work in the background. A call that hangs is abandoned, and never holds up the exit."""
 
+import contextlib
 import threading
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from functools import partial
 from typing import TypeVar
@@ -65,3 +66,28 @@ def settle(futures: Iterable[Future[T]], after_a_success: float) -> list[Future[
         done, running = wait(running, return_when=FIRST_COMPLETED)
         finished += done
     return [*finished, *wait(running, after_a_success).done]
+
+
+@contextlib.contextmanager
+def watchdog(seconds: float, cut: Callable[[], object]) -> Iterator[Callable[[], None]]:
+    """Calls `cut`, and raises TimeoutError, unless what it yields is called this often."""
+    fed, is_over, has_cut = time.monotonic(), threading.Event(), threading.Event()
+
+    def feed() -> None:
+        nonlocal fed
+        fed = time.monotonic()
+
+    def watch() -> None:
+        while not is_over.wait(min(1, seconds / 4)):
+            if time.monotonic() > fed + seconds:
+                has_cut.set()
+                cut()
+                return
+
+    spawn(watch)
+    try:
+        yield feed
+    finally:
+        is_over.set()
+        if has_cut.is_set():
+            raise TimeoutError

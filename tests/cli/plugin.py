@@ -6,15 +6,23 @@ from pathlib import Path
 PLUGIN = Path(sys.executable).with_name("kubectl-etcd")
 
 
-def run_plugin(*words, **environment):
+def start_plugin(*words, **environment):
     """With no kubeconfig, unless one is given."""
-    done = subprocess.run(
+    return subprocess.Popen(
         [PLUGIN, *map(str, words)],
         stdin=subprocess.DEVNULL,
-        capture_output=True,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
         text=True,
-        timeout=60,
         env={"PATH": os.environ["PATH"], "KUBECONFIG": "/nonexistent", **environment},
     )
-    assert "Traceback" not in done.stderr
-    return done
+
+
+def run_plugin(*words, **environment):
+    with start_plugin(*words, **environment) as process:
+        try:
+            out, err = process.communicate(timeout=60)
+        finally:
+            process.kill()
+    assert "Traceback" not in err
+    return subprocess.CompletedProcess(words, process.returncode, out, err)

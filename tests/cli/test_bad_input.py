@@ -48,6 +48,12 @@ def assert_bad(cause, *words):
         ("set-endpoint 10.0.0.300", "is not HOST:PORT"),
         ("set-endpoint https://api.example.com/path", "is not HOST:PORT"),
         ("set-endpoint localhost:6443", "each node to itself"),
+        ("snapshot status /nonexistent", "Cannot read /nonexistent"),
+        ("snapshot status /dev/zero", "not a plain file"),
+        ("snapshot save /dev/null", "not a plain file"),
+        ("snapshot save /nonexistent/a.db", "not a folder"),
+        ("snapshot save -", "Name a file"),
+        ("snapshot save backup-03:00.db", "write ./backup-03:00.db"),
         ("add a;b", "is not a host"),
     ],
 )

@@ -31,7 +31,7 @@ def test_a_node_that_was_powered_off_and_deleted_is_replaced_with_one_command(de
     status = desk.status()
     assert status["quorum"]["faultTolerance"] == 0
     assert "member-without-node" in {finding["id"] for finding in status["findings"]}
-    with witness(desk.lab) as testimony:
+    with witness(desk.lab, clients=2) as testimony:
         assert "left unerased" in desk.change("replace", "cp3", "--with", "cp4").err
     assert testimony.lost == []
     desk.assert_control_plane("cp1", "cp2", "cp4")

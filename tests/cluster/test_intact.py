@@ -1,6 +1,7 @@
 """Reports, refusals and bad input. They share one cluster, and each leaves it as it was."""
 
 import contextlib
+import json
 import os
 import pty
 import signal
@@ -10,11 +11,11 @@ import pytest
 import yaml
 
 from tests.cluster.desk import fresh_desk
-from tests.lab.shell import wait_for
+from tests.lab.shell import run, wait_for
 from tests.lab.witness import witness
 from tests.pki import Pair, issue, make_pki
 
-pytestmark = [pytest.mark.xdist_group("intact"), pytest.mark.every_release]
+pytestmark = pytest.mark.xdist_group("intact")
 NODES = ["cp1", "cp2", "cp3"]
 LABEL = "node-role.kubernetes.io/control-plane"
 REPLACE = ("replace", "cp3", "--with", "cp4")
@@ -42,6 +43,7 @@ def undo():
 
 
 @pytest.mark.parametrize("way", ["pod", "pki", "ssh"])
+@pytest.mark.every_release
 def test_status_agrees_with_etcdctl_by_every_way(desk, way):
     status = desk.status(*{"pod": (), "pki": desk.pki, "ssh": desk.ssh}[way])
     assert {m["node"]: m["id"] for m in status["members"]} == desk.members()
@@ -54,6 +56,7 @@ def test_status_agrees_with_etcdctl_by_every_way(desk, way):
     assert status["findings"] == []
 
 
+@pytest.mark.every_release
 def test_status_on_a_node_needs_no_flag(desk):
     members = desk.etcd_on("cp2", "status", "-o", "json").json["members"]
     assert [(m["node"], m["health"], m["via"]) for m in members] == [
@@ -101,6 +104,7 @@ def test_a_node_without_its_label_is_still_mapped(desk, undo):
     assert (finding["id"], desk.findings()) == ("missing-label", {})
 
 
+@pytest.mark.every_release
 def test_a_dry_run_writes_nothing(desk):
     def traces():
         listing = "find /etc/kubernetes /var/lib/kubectl-etcd /run/kubectl-etcd 2>&1 | sort"
@@ -131,6 +135,7 @@ def test_the_prompt_names_the_cluster_and_takes_only_yes(desk, answer, code):
     assert (done.returncode, desk.leader() != leader) == (code, answer == "y")
 
 
+@pytest.mark.every_release
 def test_leadership_moves_with_only_a_kubeconfig_and_stays_if_it_is_there(desk):
     heir = next(name for name in NODES if name != desk.leader())
     desk.etcd("move-leader", desk.members()[heir], "--yes", "--host-access", "none")
@@ -147,6 +152,7 @@ def test_clients_do_not_feel_a_handover(desk):
     assert testimony.slowest < 2
 
 
+@pytest.mark.every_release
 def test_a_learner_that_never_started_is_shown_blocks_joins_and_can_be_removed(desk):
     desk.add_learner("cp5")
     learner = desk.members()["https://10.77.0.15:2380 (learner)"]
@@ -189,6 +195,7 @@ def test_leftovers_on_the_new_host_refuse(desk, undo):
     assert "leftovers" in desk.refusals("add", "cp2", "--accept", "leftovers").refusals
 
 
+@pytest.mark.every_release
 def test_kubeadm_config_that_would_build_a_wrong_node_refuses_a_join(desk):
     with desk.kubeadm_config(scheduler=desk.extra_args("profiling", "false")):
         refused = desk.refusals("add", "cp4")
@@ -272,6 +279,35 @@ def test_check_reads_certificates_that_no_port_shows_and_sees_the_balancer(desk,
     assert found["load-balancer"]["message"].startswith("cp3 did not answer")
 
 
+@pytest.mark.parametrize("way", ["pod", "pki", "ssh"])
+@pytest.mark.every_release
+def test_a_snapshot_is_saved_by_every_way(desk, tmp_path, way):
+    before = desk.etcdctl("get", "x")["header"]["revision"]
+    desk.etcd(
+        "snapshot", "save", tmp_path / "a.db", *{"pki": desk.pki, "ssh": desk.ssh}.get(way, ())
+    )
+    etcdutl = (desk.lab.tools / "bin/etcdutl", "snapshot", "status", "-w", "json")
+    assert json.loads(run(*etcdutl, tmp_path / "a.db").stdout)["revision"] >= before
+    assert desk.lab.get("pods", "-A", "-l", "kubectl-etcd/host-access")["items"] == []
+    assert [desk.lab[n].sh("ls -d /var/lib/kubectl-etcd/tmp.* || true") for n in NODES] == [""] * 3
+
+
+def test_a_snapshot_on_a_host_is_private_and_never_fills_its_disk(desk, undo):
+    spare = desk.lab["cp4"]
+    desk.etcd("snapshot", "save", "cp4:/root/a b.db", *desk.ssh)
+    assert spare.sh("stat -c '%a %U' '/root/a b.db'") == "600 root\n"
+    shown = desk.etcd("snapshot", "status", "cp4:/root/a b.db", "-o", "json", *desk.ssh).json
+    assert {member["name"]: member["id"] for member in shown["members"]} == desk.members()
+    spare.sh("truncate -s -512 '/root/a b.db'")
+    assert "own hash" in desk.etcd("snapshot", "status", "cp4:/root/a b.db", *desk.ssh, code=2).err
+
+    spare.sh("mount -t tmpfs -o size=100m small /mnt")
+    undo(spare.sh, "umount /mnt")
+    assert desk.etcd("snapshot", "save", "cp4:/mnt/a.db", *desk.ssh, code=3).refusals == {
+        "snapshot"
+    }
+
+
 def test_set_endpoint_refuses_an_address_that_is_dead_or_one_nodes_own(desk):
     assert desk.refusals("set-endpoint", "10.77.0.1:7443").refusals == {"load-balancer"}
     assert desk.refusals("set-endpoint", "10.77.0.12").refusals == {"endpoint-pinned"}
@@ -319,6 +355,7 @@ def test_the_only_copy_of_a_key_is_never_erased(desk, undo):
     assert desk.refusals(*REPLACE, "--accept", "last-key").refusals == {"last-key"}
 
 
+@pytest.mark.every_release
 def test_budgets_and_local_data_refuse_before_anything_changes(desk, undo):
     undo(desk.lab.kubectl, "delete", "replicasets,pods,pdb", "--all", "--wait=false")
     desk.run_pod("db", "cp3")

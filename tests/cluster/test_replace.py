@@ -108,7 +108,7 @@ def test_the_only_node_is_replaced_from_its_own_shell(desk):
     lab["cp1"].sh("chmod 600 /root/.ssh/id")
     settings = lab.ssh_config.read_text().replace(str(lab.site.state), "/root/.ssh")
     lab["cp1"].write("/root/.ssh/config", settings)
-    with witness(lab) as testimony:
+    with witness(lab, clients=2) as testimony:
         desk.etcd_on("cp1", "replace", "cp1", "--with=cp2", "--accept=no-fault-tolerance", "--yes")
     assert testimony.lost == []
     desk.assert_control_plane("cp2")

@@ -1,4 +1,4 @@
-"""`make soak`: one fault in each of many changes. SEEDS=FIRST-LAST chooses the trials."""
+"""`make soak`: one fault in each of many changes. SEEDS=3,8-15 chooses the trials."""
 
 import contextlib
 import os
@@ -11,9 +11,9 @@ from tests.cluster.desk import fresh_desk
 from tests.lab.network import address_of
 from tests.lab.witness import witness
 from tests.soak.ground import Ground
-from tests.soak.trials import trial
+from tests.soak.trials import trials
 
-FIRST, LAST = map(int, os.environ.get("SEEDS", "0-39").split("-"))
+TRIALS = trials(os.environ.get("SEEDS", "0-39"))
 # Where a learner is added that never starts.
 NOBODY = "cp8"
 
@@ -148,7 +148,7 @@ class Change:
             self.has_stray_learner = False
 
 
-@pytest.mark.parametrize("trial", map(trial, range(FIRST, LAST + 1)), ids=str)
+@pytest.mark.parametrize("trial", TRIALS, ids=str)
 def test_a_fault_costs_no_write_and_no_quorum(ground, grounds, trial):
     desk, change = ground.desk, Change(ground, trial)
     with witness(ground.lab, clients=2) as testimony:

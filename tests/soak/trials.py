@@ -61,3 +61,14 @@ def trial(seed):
     is_brief = fault == "kill" and step in (HANDOVER, REMOVE, DELETE)
     delay = dice.uniform(0, 0.01 if is_brief else 0.3)
     return Trial(seed, operation, fault, step, within, delay, dice.randrange(60))
+
+
+def trials(seeds):
+    """A removal is put after an addition, which saves restoring the cluster's size for each."""
+    spans = (part.split("-") for part in seeds.split(","))
+    chosen = [trial(seed) for ends in spans for seed in range(int(ends[0]), int(ends[-1]) + 1)]
+    removals = [each for each in chosen if each.operation == "remove"]
+    ordered = []
+    for each in (each for each in chosen if each.operation != "remove"):
+        ordered += [each, removals.pop(0)] if each.operation == "add" and removals else [each]
+    return ordered + removals

@@ -1,0 +1,1 @@
+"""Snapshots that the operator keeps."""

@@ -1,0 +1,189 @@
+"""A snapshot file on this machine or on a host: written whole or not at all, and read."""
+
+import contextlib
+import os
+import stat
+import tempfile
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from subprocess import PIPE
+
+from kubectl_etcd.core.backups import Place, Summary
+from kubectl_etcd.core.errors import BadInput, Failure
+from kubectl_etcd.etcd import snapshot_file
+from kubectl_etcd.etcd.snapshot_file import TRAILER, Damaged, Hash
+from kubectl_etcd.hosts.connector import Connector
+from kubectl_etcd.hosts.host import Host, Unreachable
+from kubectl_etcd.support import process
+
+CHUNK = 1024**2
+HASH_SECONDS = 1800
+Write = Callable[[bytes], object]
+
+
+class SnapshotFile(ABC):
+    def __init__(self, place: Place) -> None:
+        self.place = place
+
+    @abstractmethod
+    def free_bytes(self) -> int:
+        """Raises unless the file could be written."""
+
+    @abstractmethod
+    def writing(self) -> contextlib.AbstractContextManager[Write]:
+        """Any earlier file stays as it is unless the block ends well."""
+
+    @abstractmethod
+    def read(self, offset: int, length: int) -> bytes: ...
+
+    @abstractmethod
+    def verify(self) -> tuple[int, str]:
+        """Its size and its hash."""
+
+    def summary(self, verified: tuple[int, str] | None = None) -> Summary:
+        try:
+            database = snapshot_file.open_database(self.read)
+            return snapshot_file.summarise(database, *(verified or self.verify()))
+        except Damaged as damage:
+            raise Damaged(f"{self.place} {damage}.") from None
+
+
+def file_at(place: Place, connector: Connector | None) -> SnapshotFile:
+    if not place.host:
+        return LocalFile(place)
+    if not connector:
+        raise BadInput(f"{place} is on a host, and --host-access allows no SSH.")
+    return HostFile(place, connector.named(place.host))
+
+
+class LocalFile(SnapshotFile):
+    @property
+    def _target(self) -> str:
+        return os.path.realpath(self.place.path)
+
+    def free_bytes(self) -> int:
+        folder = os.path.dirname(self._target)
+        if self.place.path.endswith("/") or (
+            os.path.exists(self._target) and not os.path.isfile(self._target)
+        ):
+            raise BadInput(f"{self.place} is not a plain file, so no snapshot can take its place.")
+        if not os.path.isdir(folder) or not os.access(folder, os.W_OK | os.X_OK):
+            raise BadInput(f"{folder} is not a folder that you can write to.")
+        disk = os.statvfs(folder)
+        return disk.f_bavail * disk.f_frsize
+
+    @contextlib.contextmanager
+    def writing(self) -> Iterator[Write]:
+        folder, name = os.path.split(self._target)
+        try:
+            descriptor, partial = tempfile.mkstemp(".part", f".{name[:100]}.", folder)
+            try:
+                with open(descriptor, "wb", CHUNK) as file:
+                    yield file.write
+                    file.flush()
+                    os.fsync(descriptor)
+                os.replace(partial, self._target)
+            finally:
+                with contextlib.suppress(FileNotFoundError):
+                    os.unlink(partial)
+            _sync(folder)
+        except TimeoutError:
+            raise
+        except OSError as error:
+            raise Failure(f"Cannot write {self.place}: {error.strerror}.") from None
+
+    @contextlib.contextmanager
+    def _opened(self) -> Iterator[int]:
+        try:
+            descriptor = os.open(self.place.path, os.O_RDONLY | os.O_NONBLOCK)
+            try:
+                if not stat.S_ISREG(os.fstat(descriptor).st_mode):
+                    raise BadInput(f"{self.place} is not a plain file.")
+                yield descriptor
+            finally:
+                os.close(descriptor)
+        except OSError as error:
+            raise BadInput(f"Cannot read {self.place}: {error.strerror}.") from None
+
+    def read(self, offset: int, length: int) -> bytes:
+        with self._opened() as descriptor:
+            is_within = offset < os.fstat(descriptor).st_size
+            return os.pread(descriptor, length, offset) if is_within else b""
+
+    def verify(self) -> tuple[int, str]:
+        digest = Hash()
+        with self._opened() as descriptor:
+            while chunk := os.read(descriptor, CHUNK):
+                digest.update(chunk)
+        return digest.size, digest.verified()
+
+
+def _sync(folder: str) -> None:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        with contextlib.suppress(OSError):  # some network file systems cannot
+            os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+class HostFile(SnapshotFile):
+    """Its content never touches this machine's disk."""
+
+    _HASHES = f"""
+hashes() {{
+  echo "$(wc -c <"$1")" "$(head -c -{TRAILER} "$1" | sha256sum | cut -c1-64)" \\
+    "$(tail -c {TRAILER} "$1" | od -An -v -tx1 | tr -d ' \\n')"
+}}
+"""
+    _FREE = """
+[ ! -e "$path" ] || [ -f "$path" ] || fail "$path is not a plain file"
+[ -d "${path%/*}/" ] || fail "${path%/*} is not a folder"
+stat -fc '%a %S' "${path%/*}/"
+"""
+    # A stream that is cut looks like one that has ended, so the host checks the hash as well.
+    _WRITE = f"""{_HASHES}
+path=$(realpath "$path"); umask 077; partial=$(mktemp "${{path%/*}}/.snapshot.XXXXXX.part")
+trap 'rm -f "$partial"' EXIT; trap exit HUP PIPE TERM
+cat >"$partial"
+set -- $(hashes "$partial"); [ "$2" = "${{3:-}}" ] || fail "the copy does not match its own hash"
+sync "$partial"; mv "$partial" "$path"
+"""
+    _READ = """
+[ -f "$path" ] || fail "$path is not a plain file"
+tail -c "+$start" "$path" 2>/dev/null | head -c "$length"
+"""
+
+    def __init__(self, place: Place, host: Host) -> None:
+        super().__init__(place)
+        self._host = host
+
+    def _ask(self, script: str, start: int = 0, length: int = 0) -> bytes:
+        try:
+            return self._host.run(
+                script, path=self.place.path, start=str(start), length=str(length)
+            )
+        except Unreachable:
+            raise
+        except Failure as error:
+            raise BadInput(f"{error}.") from None
+
+    def free_bytes(self) -> int:
+        blocks, size = map(int, self._ask(self._FREE).split())
+        return blocks * size
+
+    @contextlib.contextmanager
+    def writing(self) -> Iterator[Write]:
+        with process.started(self._host.command(self._WRITE, path=self.place.path), PIPE) as child:
+            assert child.stdin is not None
+            with contextlib.suppress(BrokenPipeError):  # its own complaint says more
+                yield child.stdin.write
+            self._host.output(process.finish(child, HASH_SECONDS))
+
+    def read(self, offset: int, length: int) -> bytes:
+        return self._ask(self._READ, offset + 1, length)
+
+    def verify(self) -> tuple[int, str]:
+        said = self._host.run(f'{self._HASHES}hashes "$path"', HASH_SECONDS, path=self.place.path)
+        size, computed, stated = said.decode().split()
+        return int(size), snapshot_file.verify(int(size), computed, stated)
