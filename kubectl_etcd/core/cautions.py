@@ -7,6 +7,7 @@ from kubectl_etcd.core.guards.case import Case
 from kubectl_etcd.core.guards.leaving import staying_hosts
 from kubectl_etcd.core.hosts import HostFailure
 from kubectl_etcd.core.inheritance import SUPER_ADMIN_CONF, donor_for, flag_files, volume_folders
+from kubectl_etcd.core.nodes import ENDPOINT
 from kubectl_etcd.core.plan import Action
 from kubectl_etcd.core.quorum import fatal_zones
 from kubectl_etcd.core.words import listed
@@ -54,6 +55,13 @@ def _about_joins(case: Case) -> Iterator[str]:
         needs += [f"the static pod {addon.file}" for addon in donor[1].addons] if donor else []
         if needs:
             yield f"the join does not bring {listed(needs)}: put each on the new node yourself."
+    endpoint = case.cluster.reference(ENDPOINT)
+    for seat in case.cluster.seats if endpoint and case.joins else ():
+        if endpoint and seat.address in endpoint.addresses and not case.intent.departures:
+            yield (
+                f"the endpoint leads to {seat.name} alone, so clients gain nothing from more "
+                f"nodes. Move it with `{advice.SET_ENDPOINT}`."
+            )
     if case.intent.survived_any_zone and any(not new.zone for _, new in case.joins):
         yield "the new node's zone is not known, so zones are not checked. Give it with --zone."
 

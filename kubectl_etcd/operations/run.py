@@ -34,6 +34,8 @@ T = TypeVar("T")
 SETTLE_SECONDS = 20
 # How long a host may be out of reach before a step on it fails.
 RECONNECT_SECONDS = 20
+# A kubelet's restart cuts a pod's connection for about this long, which is not worth a word.
+BLIP_SECONDS = 5
 
 
 @dataclass
@@ -157,15 +159,16 @@ class Run:
 
     def persist(self, attempt: Callable[[], T]) -> T:
         """For a command on a host that is safe to repeat, through a connection that may drop."""
-        deadline = None
+        since = None
         while True:
             try:
                 return attempt()
             except Unreachable as error:
-                deadline = deadline or time.monotonic() + RECONNECT_SECONDS
-                if time.monotonic() > deadline:
+                since = since or time.monotonic()
+                if time.monotonic() > since + RECONNECT_SECONDS:
                     raise
-                self.reporter.note(f"trying again: {error}")
+                if time.monotonic() > since + BLIP_SECONDS:
+                    self.reporter.note(f"trying again: {error}")
                 time.sleep(1)
                 self.check_lock()
 
