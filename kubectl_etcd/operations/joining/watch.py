@@ -17,8 +17,8 @@ from kubectl_etcd.operations.steps import membership
 from kubectl_etcd.operations.steps.membership import TryAgain
 
 T = TypeVar("T")
-# Between looks at the new member's data; and without headway, between looks for a cause.
-MEASURE_SECONDS, DIAGNOSE_SECONDS = 3, 12
+# Between looks at the new member's data, and between looks for what may hold it up.
+MEASURE_SECONDS, DIAGNOSE_SECONDS = 3, 10
 # A member that cannot find its peers exits, and its next start may well succeed.
 FATAL_SECONDS = 30
 WORTH_SHOWING = 10**7
@@ -73,19 +73,21 @@ class Watch:
             now = time.monotonic()
             if now > self._measured + MEASURE_SECONDS:
                 self._measure()
-            if now > max(self._headway, self._diagnosed) + DIAGNOSE_SECONDS:
+            if now > self._diagnosed + DIAGNOSE_SECONDS:
                 with contextlib.suppress(EtcdError):
                     self._diagnose(now - self._headway)
             if now > self._headway + self._run.conduct.timeout:
                 raise Stalled(f"  it has made no headway for {self._run.conduct.timeout:g} s")
 
     def _measure(self) -> None:
-        run = self._run
+        run, members = self._run, self._run.cluster.etcd.members
         received = run.persist(lambda: kubeadm.data_size(self._host, run.config.data_dir))
+        # A member that has caught up goes on growing with the cluster, which is no headway.
+        received = min(received, max(member.db_size or 0 for member in members))
         self._measured = time.monotonic()
         if received > self._received:
             self._received, self._headway = received, self._measured
-            whole = max(member.db_in_use or 0 for member in run.cluster.etcd.members)
+            whole = max(member.db_in_use or 0 for member in members)
             if whole > WORTH_SHOWING and received < whole * 0.9:
                 run.reporter.note(f"catching up: {size(received)} of about {size(whole)}")
 
