@@ -8,7 +8,7 @@ QUICK := tests/core tests/adapters tests/cli
 .PHONY: test test-core test-all soak lint demo figures lock lab-check
 
 test: lab-check lint test-core
-	$(PYTEST) -q -m 'not slow' tests/etcd
+	$(PYTEST) -q -m 'not slow' -n 2 tests/etcd
 	$(PYTEST) -v -m 'not slow' $(TWO_LABS) tests/cluster
 
 test-core: .venv/installed

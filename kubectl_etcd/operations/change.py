@@ -6,8 +6,8 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 from kubectl_etcd.core.errors import Failure, Interrupted
-from kubectl_etcd.core.hosts import HostFailure
-from kubectl_etcd.core.intent import Departure, Intent, Request
+from kubectl_etcd.core.hosts import HostFacts, HostFailure
+from kubectl_etcd.core.intent import Departure, Intent, Request, Swap
 from kubectl_etcd.core.plan import UNOBSERVABLE, Action, Plan, Step
 from kubectl_etcd.core.survey import Survey
 from kubectl_etcd.core.verdicts import Refused
@@ -54,7 +54,7 @@ PERFORM: dict[Action, Callable[[Run, Step], None]] = {
 # These leave the cluster as it was, so there is nothing yet to continue or to drop.
 HARMLESS = (Action.PREFLIGHT, Action.SNAPSHOT)
 MOST_TRIES = 8
-FIRST_SETTLE_SECONDS = 3
+FIRST_SETTLE_SECONDS, COMING_UP_SECONDS = 3, 60
 
 
 def change(access: Access, conduct: Conduct, request: Request, reporter: Reporter) -> str:
@@ -73,6 +73,7 @@ def change(access: Access, conduct: Conduct, request: Request, reporter: Reporte
         strays = {old.address for old in intent.departures if old.is_stray} - session.suspects
         session.suspects |= strays
         run.look(None if strays else cluster)
+        _let_a_join_come_up(run)
         run.agreed = proposal = run.proposal()
         if cluster.config:
             permissions.require(session.api, (step.action for step in proposal.plan.steps))
@@ -88,6 +89,22 @@ def _resume(run: Run) -> None:
     run.reporter.note(f"Continuing what {began}.")
     if "--hook" in intent.words and not run.conduct.hook:
         run.reporter.warn("it began with --hook, and no hook runs unless that is given again.")
+
+
+def _let_a_join_come_up(run: Run) -> None:
+    """kubeadm goes on alone, and may have promoted a member that does not serve just yet."""
+    deadline = time.monotonic() + COMING_UP_SECONDS
+
+    def is_coming_up(swap: Swap) -> bool:
+        facts = run.survey.report_on_newcomer(swap)
+        member = run.intent.newcomer(swap.new, run.cluster.etcd) if swap.new else None
+        is_ill = member and member.trouble and not member.is_learner
+        return bool(is_ill and isinstance(facts, HostFacts) and facts.runs_job)
+
+    while any(map(is_coming_up, run.intent.swaps)) and time.monotonic() < deadline:
+        run.reporter.note("The new member is starting.")
+        time.sleep(1)
+        run.look()
 
 
 def _already_finished(intent: Intent) -> str:
@@ -131,7 +148,7 @@ def _confirm_under_the_lock(run: Run) -> Plan:
     assert run.agreed is not None
     members = {member.id for member in run.cluster.etcd.members}
     run.surveyor.look_for_workers_again()
-    proposal = run.approved(settle=FIRST_SETTLE_SECONDS)
+    proposal = run.approved(settle=COMING_UP_SECONDS if run.is_recorded else FIRST_SETTLE_SECONDS)
     stored = next((i for i in run.cluster.operations if i.id == run.intent.id), None)
     if run.is_recorded:
         is_same = stored == run.intent

@@ -37,6 +37,7 @@ def test_a_node_that_was_powered_off_and_deleted_is_replaced_with_one_command(de
     desk.assert_control_plane("cp1", "cp2", "cp4")
 
 
+@pytest.mark.slow
 @pytest.mark.lab(spares=0)
 def test_a_stopped_member_protects_the_others_and_is_rebuilt_without_acceptance(desk):
     desk.make_leader("cp1")
