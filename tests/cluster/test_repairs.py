@@ -73,7 +73,11 @@ def test_a_loopback_peer_url_is_repaired_and_a_slow_learner_is_waited_for(desk):
     for number in range(megabytes):
         lab.etcdctl("cp1", "put", f"/ballast/{number}", stdin=os.urandom(500_000).hex())
     lab.site.switch.throttle("cp2", "2mbit")
-    said = desk.change("add", "cp2", "--timeout", "40s").err
-    assert said.count("catching up: ") > 2
-    assert ("going on without it" in said) == lab.release.is_before_v1beta4
+    with desk.started("add", "cp2", "--timeout", "40s", *desk.ssh) as running:
+        running.finish()
+    assert sorted(desk.members()) == ["cp1", "cp2"]
+    assert running.output.count("catching up: ") > 2
+    assert ("going on without it" in running.output) == lab.release.is_before_v1beta4
+    # Its API server has crashed for want of etcd meanwhile, and may back off for longer than 40 s.
+    desk.change("add", "cp2")
     desk.assert_control_plane("cp1", "cp2")
