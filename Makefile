@@ -9,10 +9,11 @@ QUICK := tests/core tests/adapters tests/cli
 
 test: lab-check lint test-core
 	$(PYTEST) -q -m 'not slow' -n 2 tests/etcd
+	$(PYTEST) -q -m thorough -n 2 tests/core
 	$(PYTEST) -v -m 'not slow' $(TWO_LABS) tests/cluster
 
 test-core: .venv/installed
-	$(PYTEST) -q -m 'not slow' -n 2 $(QUICK)
+	$(PYTEST) -q -m 'not slow and not thorough' -n 2 $(QUICK)
 
 test-all: lab-check lint
 	$(PYTEST) -q -n 2 $(QUICK) tests/etcd

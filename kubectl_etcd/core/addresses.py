@@ -1,11 +1,15 @@
 """Addresses compare in one spelling: fd00:0::1 is fd00::1, and CP1. is cp1."""
 
 import ipaddress
+from functools import lru_cache
 from urllib.parse import urlsplit
 
 CLIENT_PORT, PEER_PORT, API_PORT, KUBELET_PORT = 2379, 2380, 6443, 10250
+# Mapping and judging ask about the same few addresses thousands of times.
+_remembered = lru_cache(maxsize=4096)
 
 
+@_remembered
 def canonical(host: str) -> str:
     try:
         address = ipaddress.ip_address(host.strip("[]"))
@@ -14,6 +18,7 @@ def canonical(host: str) -> str:
     return str(getattr(address, "ipv4_mapped", None) or address)
 
 
+@_remembered
 def is_ip(host: str) -> bool:
     try:
         ipaddress.ip_address(host)
@@ -22,10 +27,12 @@ def is_ip(host: str) -> bool:
     return True
 
 
+@_remembered
 def is_loopback(host: str) -> bool:
     return host == "localhost" or (is_ip(host) and ipaddress.ip_address(host).is_loopback)
 
 
+@_remembered
 def split(text: str, default_port: int = 0) -> tuple[str, int]:
     """Host and port of a URL, HOST:PORT or a bare host. The host is empty for anything else."""
     if is_ip(text):
@@ -37,6 +44,7 @@ def split(text: str, default_port: int = 0) -> tuple[str, int]:
         return "", default_port
 
 
+@_remembered
 def host_of(text: str) -> str:
     return split(text)[0]
 

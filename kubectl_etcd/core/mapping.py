@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from kubectl_etcd.core.members import Member
 from kubectl_etcd.core.nodes import API_SERVER, Node
@@ -24,7 +25,7 @@ class Seat:
         assert self.member is not None
         return self.member.name or self.member.hex_id
 
-    @property
+    @cached_property
     def address(self) -> str:
         if self.member:
             held = self.node.all_addresses if self.node else ()
@@ -40,11 +41,11 @@ class Seat:
     def zone(self) -> str | None:
         return self.node.zone if self.node else None
 
-    @property
+    @cached_property
     def is_healthy_voter(self) -> bool:
         return bool(self.member and self.member.is_healthy_voter)
 
-    @property
+    @cached_property
     def serves_api(self) -> bool:
         # A stacked API server needs its own member, whatever its pod's stale status says.
         if not self.node or API_SERVER not in self.node.pods or not self.is_healthy_voter:

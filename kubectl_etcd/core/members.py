@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
+from functools import cached_property
 
 from kubectl_etcd.core.addresses import host_of, is_ip, is_loopback
 
@@ -57,11 +58,11 @@ class Member:
     def hex_id(self) -> str:
         return f"{self.id:x}"
 
-    @property
+    @cached_property
     def addresses(self) -> tuple[str, ...]:
         return tuple(host_of(url) for url in self.peer_urls)
 
-    @property
+    @cached_property
     def all_addresses(self) -> tuple[str, ...]:
         """A stored peer URL can be stale or loopback. The client URL is published at each start."""
         hosts = dict.fromkeys((*self.addresses, *map(host_of, self.client_urls)))
@@ -110,7 +111,7 @@ class Etcd:
     def has_rival_at(self, address: str) -> bool:
         return any(address in rival.addresses for rival in self.rivals)
 
-    @property
+    @cached_property
     def voters(self) -> tuple[Member, ...]:
         return tuple(member for member in self.members if not member.is_learner)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from kubectl_etcd.core.addresses import API_PORT, canonical, host_of, is_ip, split, url
 
@@ -84,7 +85,7 @@ class Node:
         pod = self.pods.get(ETCD)
         return tuple(map(host_of, pod.urls("initial-advertise-peer-urls"))) if pod else ()
 
-    @property
+    @cached_property
     def all_addresses(self) -> tuple[str, ...]:
         return (*self.etcd_addresses, *self.addresses)
 

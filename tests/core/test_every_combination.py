@@ -64,12 +64,14 @@ def check(peers):
     return len(trials)
 
 
-# Beyond one learner, which is etcd's default limit, the count runs to minutes.
-SHAPES = [
-    pytest.param(voters, learners, marks=[pytest.mark.slow] * (learners > 1))
-    for voters in range(1, 8)
-    for learners in range(8 - voters)
-]
+def shape(voters, learners):
+    """All of them take ten minutes. etcd's default limit is one learner."""
+    is_large = voters + learners > 4
+    marks = [pytest.mark.slow if learners > 1 else pytest.mark.thorough] * is_large
+    return pytest.param(voters, learners, marks=marks)
+
+
+SHAPES = [shape(voters, learners) for voters in range(1, 8) for learners in range(8 - voters)]
 
 
 @pytest.mark.parametrize(("voters", "learners"), SHAPES)
