@@ -53,6 +53,10 @@ class Ground:
         voters = self.voters()
         return len(voters - self.down) > len(voters) // 2
 
+    def may_evict(self):
+        server = f"--server=https://{address_of(min(self.voters() - self.down))}:6443"
+        return bool(self.lab.get("pdb", "shop", server)["status"]["disruptionsAllowed"])
+
     def choose_judge(self, *avoid):
         self.desk.judge = next(h for h in self.nodes if self.is_up(h) and h not in avoid)
 

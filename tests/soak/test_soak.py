@@ -124,6 +124,8 @@ class Change:
             reasons.add("no-fault-tolerance")
         if self.new in ground.down:
             reasons.add("host-access")
+        if ground.down and not ground.may_evict():
+            reasons.add("disruption-budget")
         if self.has_stray_learner and self.new:
             reasons.add("pending-learner")
         return reasons
