@@ -112,6 +112,11 @@ def cause_in(log: str) -> str:
     return "\n".join(f"  {line.strip()}" for line in lines[first:] if line.strip())
 
 
+def adopts_a_learner(facts: HostFacts) -> bool:
+    """Some older releases, such as 1.30.3, insist on adding it, and fail if it is there."""
+    return (release_of(facts.kubeadm_version) or ()) >= (1, 32)
+
+
 def gave_up_on_learner(log: str) -> bool:
     """Before 1.31, kubeadm waits two minutes for a learner and no longer."""
     return "in sync with leader" in cause_in(log)

@@ -68,14 +68,26 @@ def join(new: Newcomer) -> None:
     # The preflight pulls images, which can take minutes.
     if run.approved().plan.steps[0].key != (Action.JOIN, new.index):
         raise TryAgain("something else has to come first now.")
-    if not new.member():
+    _make_way_in_etcd(new, facts)
+    run.check_lock()
+    kubeadm.start(host, run.config, document, only_preflight=False)
+    _see_through(new, host, is_ours=True)
+
+
+def _make_way_in_etcd(new: Newcomer, facts: HostFacts) -> None:
+    run, member = new.run, new.member()
+    if not kubeadm.adopts_a_learner(facts):
+        if member and member.is_learner:
+            membership.remove(run, member)
+        else:
+            membership.confirm_as_judged(run)
+        run.reporter.note("running kubeadm join, which sees that the new member is a learner first")
+        return
+    if not member:
         membership.confirm_as_judged(run)
         membership.add_learner(run, new.arrival.address)
     if member := new.member():
         run.reporter.note(f"member {member.hex_id} is a learner; running kubeadm join")
-    run.check_lock()
-    kubeadm.start(host, run.config, document, only_preflight=False)
-    _see_through(new, host, is_ours=True)
 
 
 def _bring_files(new: Newcomer, host: Host, facts: HostFacts) -> None:
