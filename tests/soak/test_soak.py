@@ -9,6 +9,7 @@ import pytest
 
 from tests.cluster.desk import fresh_desk
 from tests.lab.network import address_of
+from tests.lab.shell import wait_for
 from tests.lab.witness import witness
 from tests.soak.ground import Ground
 from tests.soak.trials import trials
@@ -145,6 +146,7 @@ class Change:
         ground.bring_back()
         ground.wait_until_healthy()
         ground.choose_judge(self.old)
+        wait_for("the workload", ground.may_evict, pause=1)
         if self.has_stray_learner:
             ground.desk.change("remove", address_of(NOBODY))
             self.has_stray_learner = False
