@@ -54,8 +54,12 @@ class Ground:
         return len(voters - self.down) > len(voters) // 2
 
     def may_evict(self):
-        server = f"--server=https://{address_of(min(self.voters() - self.down))}:6443"
-        return bool(self.lab.get("pdb", "shop", server)["status"]["disruptionsAllowed"])
+        def allowed():
+            path = "/apis/policy/v1/namespaces/default/poddisruptionbudgets/shop"
+            done = self.lab.kubectl("get", "--raw", path, "--request-timeout=3s", check=False)
+            return None if done.returncode else json.loads(done.stdout)["status"]
+
+        return bool(wait_for("the budget", allowed)["disruptionsAllowed"])
 
     def choose_judge(self, *avoid):
         self.desk.judge = next(h for h in self.nodes if self.is_up(h) and h not in avoid)
