@@ -9,6 +9,7 @@ from kubectl_etcd.core.probes import Digest, Listing, Status
 from kubectl_etcd.etcd.address import Address
 from kubectl_etcd.etcd.client import Entry, EtcdError, NoAnswer, TlsFailure, from_server
 from kubectl_etcd.etcd.tls import Credentials, handshake_failure
+from kubectl_etcd.support.threads import spawn
 
 # gRPC reads these as it loads. Its fork handlers can abort a child such as ssh.
 os.environ["GRPC_ENABLE_FORK_SUPPORT"] = "0"
@@ -128,7 +129,8 @@ class GrpcClient:
             raise self._explain(error) from None
 
     def close(self) -> None:
-        self._channel.close()
+        # It waits for every call's reader, and so for ever for one that a signal has interrupted.
+        spawn(self._channel.close)
 
     def _call(self, method: Callable[..., Any], request: Any, *, local: bool = False) -> Any:
         try:
