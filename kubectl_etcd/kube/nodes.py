@@ -134,10 +134,18 @@ def probed(api: Api, node: Node, seconds: float) -> Node:
     # Twice, since the first try may have gone to a sick backend.
     replies = (api.try_once(path, seconds) for _ in range(2))
     status, body = next(filter(None, replies), (0, b""))
+    return with_answer(node, status, body)
+
+
+def with_answer(node: Node, status: int, body: bytes) -> Node:
+    # A server that is starting forbids even /readyz, until it has loaded its RBAC rules.
+    is_starting = status == 403 and b"cannot get path" in body
+    is_withheld = status in (401, 403) and not is_starting
+    has_answered = status == 200 or is_starting or b"[+]ping ok" in body
     return replace(
         node,
-        api_is_ready=None if status in (401, 403) else status == 200,
-        is_up=status == 200 or b"[+]ping ok" in body or b"connection refused" in body,
+        api_is_ready=None if is_withheld else status == 200,
+        is_up=has_answered or b"connection refused" in body,
     )
 
 

@@ -6,9 +6,10 @@ from kubectl_etcd.core.errors import Failure
 from kubectl_etcd.core.nodes import ExternalEtcd, Volume
 from kubectl_etcd.core.workloads import Workload
 from kubectl_etcd.kube.drain import parse_budget, parse_workload
-from kubectl_etcd.kube.nodes import parse_flags, parse_node
+from kubectl_etcd.kube.nodes import parse_flags, parse_node, with_answer
 from kubectl_etcd.kubeadm import config
 from kubectl_etcd.kubeadm.examine import parse_addon
+from tests.core import world
 
 V1BETA3 = """
 apiVersion: kubeadm.k8s.io/v1beta3
@@ -106,3 +107,19 @@ def test_static_pods_are_read_for_what_ties_them_to_a_host():
     assert (addon.interface, addon.host_paths) == ("ens3", ("/etc/kubernetes/admin.conf",))
     assert parse_addon("etcd.yaml.bak", b"metadata: {name: etcd}") is None
     assert parse_addon("notes.txt", b"\xff").text == ""
+
+
+@pytest.mark.parametrize(
+    ("status", "body", "is_ready", "is_up"),
+    [
+        (200, b"ok", True, True),
+        (500, b"[+]ping ok\n[-]etcd failed", False, True),
+        (403, b'forbidden: User "system:anonymous" cannot get path "/readyz"', False, True),
+        (403, b'User "intern" cannot get resource "pods/proxy"', None, False),
+        (503, b"dial tcp 10.0.0.1:6443: connect: connection refused", False, True),
+        (0, b"", False, False),
+    ],
+)
+def test_what_an_api_server_answers(status, body, is_ready, is_up):
+    node = with_answer(world.node("cp1", {}), status, body)
+    assert (node.api_is_ready, node.is_up) == (is_ready, is_up)
