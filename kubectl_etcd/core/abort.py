@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from kubectl_etcd.core import advice
-from kubectl_etcd.core.hosts import HostFacts, is_foreign
+from kubectl_etcd.core.hosts import HostFacts, sign_of_another_cluster
 from kubectl_etcd.core.intent import Arrival, Intent, Stage
 from kubectl_etcd.core.plan import Action, Plan, standing_step
 from kubectl_etcd.core.survey import Survey
@@ -34,10 +34,8 @@ def _undoings(survey: Survey, intent: Intent) -> Iterator[tuple[Action, str, int
 def reason_to_spare(survey: Survey, intent: Intent, new: Arrival, facts: HostFacts) -> str | None:
     """Days may pass before an abort, and the host may have been put to another use."""
     cluster = survey.cluster
-    if is_foreign(facts, cluster.ca_pins):
-        return "it has another cluster's CA"
-    if facts.runs_etcd and not facts.ca_pins:
-        return "it runs an etcd that is not this cluster's"
+    if sign := sign_of_another_cluster(facts, cluster.ca_pins):
+        return sign
     for node in () if intent.newcomer(new, cluster.etcd) else cluster.nodes:
         if node.ready and not node.is_control_plane and {*node.addresses} & {*facts.addresses}:
             return f"it is the Ready Node {node.name} now"

@@ -98,12 +98,18 @@ def doubt_about(
         return f"it calls itself {facts.hostname} and does not have the address {address}"
     if machine_id and facts.machine_id != machine_id:
         return f"its machine ID is {facts.machine_id}, not {machine_id}"
+    if sign := sign_of_another_cluster(facts, ca_pins):
+        return sign
+    if not machine_id and not facts.ca_pins:
+        return "it does not have this cluster's CA"
+    return None
+
+
+def sign_of_another_cluster(facts: HostFacts, ca_pins: frozenset[str]) -> str | None:
     if is_foreign(facts, ca_pins):
         return "it has another cluster's CA"
     if facts.runs_etcd and not facts.ca_pins:
         return "it runs an etcd that is not this cluster's"
-    if not machine_id and not facts.ca_pins:
-        return "it does not have this cluster's CA"
     return None
 
 

@@ -9,6 +9,7 @@ from kubectl_etcd.core.cluster import Cluster
 from kubectl_etcd.core.errors import Failure
 from kubectl_etcd.core.members import Member
 from kubectl_etcd.core.plan import Action, Plan, standing_step
+from kubectl_etcd.core.snapshots import SNAPSHOT_HEADROOM
 from kubectl_etcd.core.verdicts import Objection, Refused, refusals, verdicts_from
 from kubectl_etcd.core.words import size
 from kubectl_etcd.etcd.client import EtcdError
@@ -20,9 +21,6 @@ from kubectl_etcd.operations.options import Access, Conduct
 from kubectl_etcd.operations.reporter import Proposal, Reporter
 from kubectl_etcd.operations.session import Session
 from kubectl_etcd.support.threads import watchdog
-
-# On a host, etcd may share the disk.
-HEADROOM = 256 * 1024**2
 
 
 def status(access: Access, place: Place) -> Summary:
@@ -73,7 +71,8 @@ def _source(session: Session, cluster: Cluster) -> Member:
 def _propose(cluster: Cluster, source: Member, file: SnapshotFile) -> Proposal:
     text = f"Save {cluster.name_of(source)}'s data as {file.place}"
     step = replace(standing_step(cluster, Action.SNAPSHOT, text), member=source)
-    free, needed = file.free_bytes(), (source.db_size or 0) + HEADROOM * bool(file.place.host)
+    headroom = SNAPSHOT_HEADROOM if file.place.host else 0  # there, etcd may share the disk
+    free, needed = file.free_bytes(), (source.db_size or 0) + headroom
     full = Objection(f"{file.place} needs {size(needed)}, and {size(free)} are free.\nMake room.")
     verdicts = verdicts_from(
         {
