@@ -25,8 +25,10 @@ app = Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-snapshot = Typer(help="Save and verify backups of etcd.", no_args_is_help=True)
+snapshot = Typer(help="Save, verify and restore backups of etcd.", no_args_is_help=True)
 app.add_typer(snapshot, name="snapshot")
+alarm = Typer(help="Show and disarm etcd's alarms.", no_args_is_help=True)
+app.add_typer(alarm, name="alarm")
 changes = with_flags(how=flags.change, access=flags.access)
 
 TARGET_HELP = "A node name, a member name, a hex member ID or a peer address."
@@ -202,6 +204,73 @@ def snapshot_status(access: Access, file: File, output: ForScripts = None) -> No
         terminal.out(terminal.document(snapshot_view.as_document(place, summary), output))
     else:
         terminal.out(snapshot_view.as_text(place, summary))
+
+
+@snapshot.command("restore")
+@changes
+def snapshot_restore(access: Access, how: ChangeFlags, file: File) -> None:
+    """Restore every member from a snapshot, over SSH. It needs no API server."""
+    from kubectl_etcd.operations.rescue.commands import restore
+
+    place = _place(file)
+    _report(access, how, lambda conduct, to: restore(access, conduct, place, to))
+
+
+@app.command()
+@changes
+def recover(
+    access: Access,
+    how: ChangeFlags,
+    host: Annotated[
+        str, Option("--from", metavar="HOST", help="The survivor: whatever ssh accepts.")
+    ],
+) -> None:
+    """Bring back a cluster that has lost quorum, from one member's data."""
+    from kubectl_etcd.operations.rescue import commands as operation
+
+    _report(access, how, lambda conduct, to: operation.recover(access, conduct, host, to))
+
+
+@app.command()
+@changes
+def defrag(
+    access: Access,
+    how: ChangeFlags,
+    compact: Annotated[
+        bool, Option("--compact", help="First drop all past revisions; last, disarm NOSPACE.")
+    ] = False,
+) -> None:
+    """Give unused space back, one member at a time."""
+    from kubectl_etcd.operations.upkeep import defrag as operation
+
+    _report(access, how, lambda conduct, to: operation.defrag(access, conduct, to, compact=compact))
+
+
+@alarm.command("list")
+@with_flags(access=flags.access)
+def alarm_list(access: Access, output: ForScripts = None) -> None:
+    """Show the alarms that are raised. It needs no quorum."""
+    from kubectl_etcd.cli import alarm_view
+    from kubectl_etcd.operations.status import status as observe
+
+    cluster, ways = observe(access)
+    if not ways:
+        raise Failure("No member answers on its client port, so the alarms are not known.")
+    if output:
+        terminal.out(terminal.document(alarm_view.as_document(cluster), output))
+    elif cluster.etcd.alarms:
+        terminal.out(alarm_view.as_text(cluster, terminal.width_of(sys.stdout)))
+    else:
+        terminal.err("No alarm is raised.")
+
+
+@alarm.command("disarm")
+@changes
+def alarm_disarm(access: Access, how: ChangeFlags) -> None:
+    """Disarm alarms whose cause is gone."""
+    from kubectl_etcd.operations.upkeep.alarms import disarm
+
+    _report(access, how, lambda conduct, to: disarm(access, conduct, to))
 
 
 def _place(file: str) -> Place:

@@ -9,7 +9,7 @@ from kubectl_etcd.core.drift import Drift
 from kubectl_etcd.core.hosts import Link
 from kubectl_etcd.core.intent import Intent
 from kubectl_etcd.core.mapping import Seat
-from kubectl_etcd.core.members import Alarm, Health, Member, Rival
+from kubectl_etcd.core.members import CORRUPT, NOSPACE, Alarm, Health, Member, Rival
 from kubectl_etcd.core.nodes import (
     CALLERS_KUBECONFIG,
     ENDPOINT,
@@ -17,6 +17,7 @@ from kubectl_etcd.core.nodes import (
     RESTART_BY_HAND,
     ApiReference,
 )
+from kubectl_etcd.core.probes import Digest
 from kubectl_etcd.core.quorum import Quorum
 from kubectl_etcd.core.verdicts import Objection
 from kubectl_etcd.core.words import command, listed, release_of, size
@@ -25,8 +26,9 @@ OLDEST_ETCD, OLDEST_KUBEADM = (3, 5), (1, 29)
 LOOK_FROM_A_SURVIVOR = command("status", "--host-access", "ssh")
 RENEW = "kubeadm certs check-expiration\nkubeadm certs renew all"
 CHECK = command("check")
-HASHES = "etcdctl endpoint hashkv --cluster"
-SHRINK = "etcdctl compact REVISION\netcdctl defrag --cluster"
+SHRINK = command("defrag", "--compact")
+DISARM = command("alarm", "disarm")
+RESTORE = command("snapshot", "restore", "FILE")
 EDIT_CONFIG = "kubectl -n kube-system edit configmap kubeadm-config"
 SET_ENDPOINT = command("set-endpoint", "HOST:PORT")
 
@@ -76,10 +78,12 @@ def without_quorum(cluster: Cluster) -> Objection:
             "tail /var/log/pods/kube-system_etcd-*/etcd/*.log",
         )
     missing = max(1, now.needed - (now.voters - len(silent)))
+    survivor = next((cluster.name_of(member) for member in ill if member.answers), "HOST")
+    last_resort = command("recover", "--from", survivor)
     which = listed(silent) if missing >= len(silent) else f"{missing} of {listed(silent)}"
     return Objection(
-        f"there is no quorum: {count}\nRestart {which} before you try to "
-        "recover from one member or a snapshot: a restart loses nothing. On that host:",
+        f"there is no quorum: {count}\nRestart {which} before you try `{last_resort}` or a "
+        "snapshot: a restart loses nothing. On that host:",
         "systemctl restart kubelet",
     )
 
@@ -181,28 +185,52 @@ def fullness(cluster: Cluster, member: Member) -> str:
     return f"{size(member.db_size or 0)} of its {size(cluster.quota_of(member))} quota"
 
 
+def raiser(cluster: Cluster, alarm: Alarm) -> str:
+    if member := cluster.etcd.member(alarm.member_id):
+        return cluster.name_of(member)
+    return f"the former member {alarm.member_id:x}" if alarm.member_id else "etcd"
+
+
 def about_alarm(cluster: Cluster, alarm: Alarm) -> Objection:
-    member = cluster.etcd.member(alarm.member_id)
-    if member:
-        who = cluster.name_of(member)
-    else:
-        who = f"the former member {alarm.member_id:x}" if alarm.member_id else "etcd"
-    if alarm.kind != "NOSPACE":
-        lead = f"{who} has raised {alarm.kind}, so etcd serves nothing."
+    member, who = cluster.etcd.member(alarm.member_id), raiser(cluster, alarm)
+    if alarm.kind != NOSPACE:
+        lead = f"{who} has raised {alarm.kind}, so etcd takes no writes."
         if not member:
-            return Objection(f"{lead} Compare the members' data before you disarm it:", HASHES)
+            return Objection(f"{lead} This compares the members' data, and disarms it:", DISARM)
         return Objection(
-            f"{lead} Remove that member, and only then disarm it:",
-            f"etcdctl member remove {alarm.member_id:x}\netcdctl alarm disarm",
+            f"{lead}\nThis removes that member, disarms the alarm, and joins the node again:",
+            command("replace", cluster.target_for(member), "--in-place"),
         )
     largest = member or max(cluster.etcd.members, key=lambda other: other.db_size or 0)
     lead = (
         f"{who} has raised NOSPACE, so etcd takes no writes. "
         f"{cluster.name_of(largest)}'s database has {fullness(cluster, largest)}."
     )
-    if any(other.kind == "CORRUPT" for other in cluster.etcd.alarms):
-        return Objection(f"{lead} Mend CORRUPT first: etcdctl would disarm both. Then:", CHECK)
-    return Objection(f"{lead} Make room, and then disarm it:", f"{SHRINK}\netcdctl alarm disarm")
+    after = " Mend CORRUPT first." if cluster.etcd.raised(CORRUPT) else ""
+    return Objection(f"{lead}{after} This makes room, and disarms it:", SHRINK)
+
+
+def about_digests(cluster: Cluster, digests: Mapping[int, Digest]) -> Objection | None:
+    """None if the members' data agree."""
+    sides: dict[Digest, list[str]] = {}
+    for member in cluster.etcd.members:
+        if member.id in digests:
+            sides.setdefault(digests[member.id], []).append(cluster.target_for(member))
+    if len(sides) < 2:
+        return None
+    lines = "".join(f"  {digest.value:08x} on {listed(names)}\n" for digest, names in sides.items())
+    lead = f"the members' data differ at one revision.\n{lines}"
+    largest, *others = sorted(sides.values(), key=len, reverse=True)
+    if len(largest) < cluster.quorum.needed:
+        return Objection(f"{lead}No majority agrees. Go back to a snapshot:", RESTORE)
+    rebuilds = (command("replace", name, "--in-place") for names in others for name in names)
+    return Objection(f"{lead}Rebuild what differs from the majority:", "\n".join(rebuilds))
+
+
+def about_space(name: str, folder: str, free: int, needed: int) -> Objection:
+    return Objection(
+        f"{name} has {size(free)} free in {folder}, and needs {size(needed)}.\nMake room."
+    )
 
 
 def about_peer_url(cluster: Cluster, seat: Seat) -> Objection:

@@ -47,23 +47,8 @@ def audit_findings(audit: Audit) -> list[Finding]:
 
 
 def _of_data(audit: Audit) -> Iterator[Finding]:
-    cluster = audit.cluster
-    sides: dict[Digest, list[str]] = {}
-    for member in cluster.etcd.members:
-        if member.id in audit.digests:
-            sides.setdefault(audit.digests[member.id], []).append(cluster.target_for(member))
-    if len(sides) < 2:
-        return
-    lines = "".join(f"  {digest.value:08x} on {listed(names)}\n" for digest, names in sides.items())
-    lead = f"the members' data differ at one revision.\n{lines}"
-    largest, *others = sorted(sides.values(), key=len, reverse=True)
-    if len(largest) >= cluster.quorum.needed:
-        rebuilds = (command("replace", name, "--in-place") for names in others for name in names)
-        objection = Objection(f"{lead}Rebuild what differs from the majority:", "\n".join(rebuilds))
-    else:
-        way_out = "No majority agrees. Save each member's data before you choose one:"
-        objection = Objection(lead + way_out, "etcdctl --endpoints MEMBER snapshot save FILE")
-    yield error("data-mismatch", objection)
+    if objection := advice.about_digests(audit.cluster, audit.digests):
+        yield error("data-mismatch", objection)
 
 
 def _of_size(audit: Audit) -> Iterator[Finding]:
@@ -76,7 +61,7 @@ def _of_size(audit: Audit) -> Iterator[Finding]:
             yield warning("database-size", Objection(message, advice.SHRINK))
         elif (member.db_size or 0) - used >= max(used, WORTH_DEFRAGMENTING):
             message = f"{has} To give the rest back:"
-            yield info("fragmented", Objection(message, "etcdctl defrag --cluster"))
+            yield info("fragmented", Objection(message, command("defrag")))
 
 
 def _of_certificates(audit: Audit) -> Iterator[Finding]:

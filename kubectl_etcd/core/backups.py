@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from kubectl_etcd.core.cluster import Cluster
 from kubectl_etcd.core.errors import BadInput
-from kubectl_etcd.core.members import Alarm, Member
+from kubectl_etcd.core.members import CORRUPT, Alarm, Member
 
 
 @dataclass(frozen=True)
@@ -32,9 +32,9 @@ def place_of(text: str) -> Place:
 
 
 @dataclass(frozen=True)
-class Summary:
-    size: int
-    sha256: str
+class Contents:
+    """Of a database, be it a snapshot or a member's own."""
+
     revision: int
     members: tuple[Member, ...]
     alarms: tuple[Alarm, ...]
@@ -42,10 +42,16 @@ class Summary:
     storage_version: str | None
 
 
+@dataclass(frozen=True)
+class Summary(Contents):
+    size: int
+    sha256: str
+
+
 def best_source(cluster: Cluster, applied: Mapping[int, int]) -> Member | None:
     """`applied` has each member that answers. A follower spares the leader's disk and network."""
     etcd = cluster.etcd
-    corrupt = {alarm.member_id for alarm in etcd.alarms if alarm.kind == "CORRUPT"}
+    corrupt = {alarm.member_id for alarm in etcd.raised(CORRUPT)}
 
     def merit(member: Member) -> tuple[bool, bool, bool, int]:
         is_spare = member.is_healthy_voter and member.id != etcd.leader
@@ -58,7 +64,7 @@ def cautions_about_source(cluster: Cluster, source: Member) -> Iterator[str]:
     name = cluster.name_of(source)
     if not source.is_healthy_voter:
         yield f"{name} is outside a quorum, so the snapshot may lack the latest writes."
-    if Alarm(source.id, "CORRUPT") in cluster.etcd.alarms:
+    if Alarm(source.id, CORRUPT) in cluster.etcd.alarms:
         yield f"{name} has raised CORRUPT, and no other member answers."
     for rival in cluster.etcd.rivals:
         yield f"a second etcd cluster, {rival.cluster_id:x}, answers too. Its data is not saved."

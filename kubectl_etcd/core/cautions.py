@@ -41,6 +41,8 @@ def _about_hosts(case: Case) -> Iterator[str]:
                 f"{old.name} has the only super-admin.conf. To make another, run "
                 "`kubeadm init phase kubeconfig super-admin` on a node that stays."
             )
+        if facts.old_data:
+            yield f"{old.name} keeps {listed(facts.old_data)}, with Secrets. Delete that yourself."
         if old.was_rival or case.cluster.etcd.has_rival_at(old.address):
             yield f"{old.name} may have writes of its own, so its etcd data is set aside on it."
 

@@ -1,6 +1,6 @@
 """Everything that one look at a cluster shows."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
@@ -66,10 +66,23 @@ class Cluster:
     def reference(self, source: str) -> ApiReference | None:
         return next((ref for ref in self.references if ref.source == source), None)
 
-    def quota_of(self, member: Member) -> int:
+    def known_quota(self, member: Member) -> int | None:
         node = self.seat_of(member).node
-        flag = node.pods[ETCD].flag("quota-backend-bytes") if node and ETCD in node.pods else None
+        if member.quota or not node or ETCD not in node.pods:
+            return member.quota
+        flag = node.pods[ETCD].flag("quota-backend-bytes")
         return (int(flag) if flag and flag.isdigit() else 0) or DEFAULT_QUOTA
+
+    def quota_of(self, member: Member) -> int:
+        return self.known_quota(member) or DEFAULT_QUOTA
+
+    def references_to(self, addresses: Collection[str]) -> list[ApiReference]:
+        return [ref for ref in self.references if not set(ref.addresses).isdisjoint(addresses)]
+
+    def addresses_of(self, old: Departure, *, is_this_machine: bool = False) -> set[str]:
+        node = self.node(old.node_uid)
+        loopback = ("127.0.0.1", "::1") if is_this_machine else ()
+        return {old.address, *(node.all_addresses if node else ()), *loopback}
 
     def seat_of(self, member: Member) -> Seat:
         return next(seat for seat in self.seats if seat.member and seat.member.id == member.id)

@@ -228,7 +228,6 @@ def _of_kubernetes(cluster: Cluster) -> Iterator[Finding]:
     for objection in advice.about_managers(cluster):
         yield info("managed-cluster", objection)
     for seat in cluster.seats if len(cluster.seats) > 1 else ():
-        own = {seat.address, *(seat.node.all_addresses if seat.node else ())}
-        if pinned := [ref for ref in cluster.references if own & set(ref.addresses)]:
+        if pinned := cluster.references_to(seat.all_addresses):
             pins = advice.about_pins(seat.name, pinned, acceptable=True)
             yield warning("endpoint-pinned", pins)

@@ -48,7 +48,11 @@ class HostFacts:
     # The server that each kubeconfig names, by its path.
     kubeconfigs: Mapping[str, str] = field(default_factory=dict)
     cri_socket: str = ""
+    # Where snapshots are kept, and where etcd's data is.
     free_bytes: int = 0
+    data_free_bytes: int = 0
+    # Folders with etcd data that a restore or a recovery has set aside.
+    old_data: tuple[str, ...] = ()
     snapshots: tuple[str, ...] = ()
 
     @property

@@ -34,6 +34,10 @@ class Seat:
         return self.node.address
 
     @property
+    def all_addresses(self) -> set[str]:
+        return {self.address, *(self.node.all_addresses if self.node else ())}
+
+    @property
     def is_at_its_peer_url(self) -> bool:
         return not self.member or self.address in self.member.addresses
 

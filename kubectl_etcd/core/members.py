@@ -7,6 +7,8 @@ from functools import cached_property
 
 from kubectl_etcd.core.addresses import host_of, is_ip, is_loopback
 
+NOSPACE, CORRUPT = "NOSPACE", "CORRUPT"
+
 
 class Health(StrEnum):
     HEALTHY = "healthy"
@@ -53,6 +55,8 @@ class Member:
     db_size: int | None = None
     db_in_use: int | None = None
     lag: int | None = None
+    # Only etcd 3.6 and later tell.
+    quota: int | None = None
 
     @property
     def hex_id(self) -> str:
@@ -107,6 +111,9 @@ class Etcd:
 
     def member(self, member_id: int | None) -> Member | None:
         return next((member for member in self.members if member.id == member_id), None)
+
+    def raised(self, kind: str) -> tuple[Alarm, ...]:
+        return tuple(alarm for alarm in self.alarms if alarm.kind == kind)
 
     def has_rival_at(self, address: str) -> bool:
         return any(address in rival.addresses for rival in self.rivals)

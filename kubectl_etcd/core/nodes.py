@@ -21,6 +21,8 @@ KUBELET_CONF = f"{KUBERNETES_DIR}/kubelet.conf"
 STATE_DIR = "/var/lib/kubectl-etcd"
 # Manifests of a control plane that is stopped. The kubelet would load them from its own folder.
 PARKED_DIR = f"{STATE_DIR}/parked"
+# Within etcd's data folder, so that data moves in and out of it in one rename.
+ASIDE_FOLDER = "kubectl-etcd"
 RESTART_BY_HAND = f"mv {PARKED_DIR}/* {MANIFESTS_DIR}/ && rm -r {PARKED_DIR}"
 
 # A flag may be given more than once.
@@ -41,6 +43,17 @@ class StaticPod:
 
     def urls(self, flag: str) -> tuple[str, ...]:
         return tuple(filter(None, (self.flag(flag) or "").split(",")))
+
+    @property
+    def data_dir(self) -> str | None:
+        """For etcd: where on the host it keeps data."""
+        return self.mounts.get(self.flag("data-dir") or "")
+
+    def api_url(self, own_address: str) -> str:
+        """For an API server."""
+        port = self.flag("secure-port") or ""
+        address = canonical(self.flag("advertise-address") or own_address)
+        return url(address, int(port) if port.isdigit() else API_PORT)
 
 
 @dataclass(frozen=True)
@@ -95,16 +108,11 @@ class Node:
 
     @property
     def api_url(self) -> str:
-        pod = self.pods.get(API_SERVER, StaticPod(""))
-        port = pod.flag("secure-port") or ""
-        address = canonical(pod.flag("advertise-address") or self.address)
-        return url(address, int(port) if port.isdigit() else API_PORT)
+        return self.pods.get(API_SERVER, StaticPod("")).api_url(self.address)
 
     @property
     def data_dir(self) -> str | None:
-        """Where on the host its etcd keeps data."""
-        pod = self.pods.get(ETCD)
-        return pod.mounts.get(pod.flag("data-dir") or "") if pod else None
+        return self.pods[ETCD].data_dir if ETCD in self.pods else None
 
 
 @dataclass(frozen=True)

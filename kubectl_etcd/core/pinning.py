@@ -13,6 +13,7 @@ from kubectl_etcd.core.marks import marks_of
 from kubectl_etcd.core.members import Health
 from kubectl_etcd.core.nodes import DEFAULT_DATA_DIR
 from kubectl_etcd.core.quorum import fatal_zones
+from kubectl_etcd.core.strays import unerased
 from kubectl_etcd.core.survey import Survey
 from kubectl_etcd.core.targets import matching, resolve
 
@@ -148,6 +149,9 @@ def _departure(survey: Survey, seat: Seat) -> Departure:
         node_uid=node.uid if node else None,
         machine_id=node.machine_id or None if node else None,
         was_cordoned=bool(node and node.cordoned),
+        was_rival=any(
+            o.was_rival and o.address == seat.address for _, o in unerased(survey.cluster)
+        ),
     )
     # A host proved by its CA loses that proof when it is reset.
     facts = survey.departing_host(old)

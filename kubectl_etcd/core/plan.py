@@ -27,6 +27,16 @@ class Action(StrEnum):
     CERTIFY = "certify"
     REPOINT = "repoint"
     CONFIGURE = "configure"
+    COMPACT = "compact"
+    DEFRAGMENT = "defragment"
+    DISARM = "disarm"
+    SALVAGE = "salvage"
+    STAGE = "stage"
+    HALT = "halt"
+    FENCE = "fence"
+    SWAP = "swap"
+    START = "start"
+    AWAIT_API = "await-api"
 
 
 # The planner sees for itself whether the other steps have taken effect.

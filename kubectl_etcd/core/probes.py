@@ -10,6 +10,8 @@ from kubectl_etcd.core.members import Alarm, Etcd, Health, Member, Rival
 
 # Members are asked at slightly different moments, so a busy cluster always shows some lag.
 CAUGHT_UP_LAG = 1000
+# A restore or a recovery puts the revision at least this far ahead of the old cluster's.
+REVISION_LEAP = 10**9
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,7 @@ class Status:
     errors: tuple[str, ...] = ()
     db_in_use: int = 0
     revision: int = 0
+    quota: int = 0
 
 
 @dataclass(frozen=True)
@@ -92,10 +95,17 @@ def _groups(probes: Sequence[Probe]) -> list[list[Probe]]:
         if probe.listing:
             ids = frozenset(member.id for member in probe.listing.members)
             groups[probe.cluster_id, ids if probe.passed_read else None].append(probe)
+
+    def revision(group: Sequence[Probe]) -> int:
+        return max((probe.status.revision for probe in group if probe.status), default=0)
+
+    highest = max(map(revision, groups.values()), default=0)
     return sorted(
         groups.values(),
         key=lambda group: (
             group[0].passed_read,
+            # What has been recovered wins over the dead that come back, however many they are.
+            revision(group) > highest - REVISION_LEAP // 2,
             len({p.status.member_id if p.status else p.url for p in group}),
             len(_freshest(group).members),
         ),
@@ -160,6 +170,7 @@ def _judge_answer(member: Member, probe: Probe, own: Sequence[Probe]) -> Member:
         db_size=status.db_size,
         db_in_use=status.db_in_use,
         lag=lag,
+        quota=status.quota or None,
     )
 
 

@@ -7,6 +7,7 @@ from kubectl_etcd.core.cluster import Cluster
 from kubectl_etcd.core.hosts import NO_ACCESS, UNTRIED, HostFacts, HostReport, Link, doubt_about
 from kubectl_etcd.core.intent import Departure, Swap
 from kubectl_etcd.core.mapping import Seat
+from kubectl_etcd.core.nodes import ENDPOINT
 from kubectl_etcd.core.workloads import Budget, Workload
 
 
@@ -31,6 +32,14 @@ class Survey:
     def is_wanted(self) -> bool:
         """Hosts are left alone while a guard on the cluster itself is sure to refuse."""
         return self.cluster.is_stacked and self.cluster.quorum.holds
+
+    @property
+    def endpoint_floats(self) -> bool:
+        """Whether the endpoint's address is held by one control-plane host at a time."""
+        endpoint = self.cluster.reference(ENDPOINT)
+        hosts = filter(None, map(self.seat_host, self.cluster.seats))
+        held = {a for h in hosts for a in (*h.addresses, *(x.floating_address for x in h.addons))}
+        return bool(endpoint and held & set(endpoint.addresses))
 
     def report(self, address: str) -> HostReport:
         return self.hosts.get(address, NO_ACCESS)

@@ -18,12 +18,8 @@ def hindrances(cluster: Cluster, seat: Seat) -> list[str]:
         found.append(f"{after.healthy} of {now.voters} voters would be left; {now.needed} needed")
     if seat.serves_api and sum(other.serves_api for other in cluster.seats) == 1:
         found.append("it has the only ready API server")
-    own = {seat.address, *(seat.node.all_addresses if seat.node else ())}
-    pinned = [
-        reference.source
-        for reference in cluster.references
-        if own & set(reference.addresses) and reference.source != CALLERS_KUBECONFIG
-    ]
+    named_by = (reference.source for reference in cluster.references_to(seat.all_addresses))
+    pinned = [source for source in named_by if source != CALLERS_KUBECONFIG]
     if pinned and seat.serves_api:
         found.append(f"it is named by {listed(pinned)}")
     return found

@@ -1,14 +1,18 @@
 """What the plugin asks of one etcd member."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Protocol
 
 from kubectl_etcd.core.errors import Failure
+from kubectl_etcd.core.members import CORRUPT, NOSPACE, Alarm
 from kubectl_etcd.core.probes import Digest, Listing, Status
 
 # Whole messages, since etcd's status codes vary between versions.
 LEASE_NOT_FOUND = "etcdserver: requested lease not found"
 NOT_LEADER = "etcdserver: not leader"
+COMPACTED = "etcdserver: mvcc: required revision has been compacted"
+ALARM_KINDS = {1: NOSPACE, 2: CORRUPT}
 _UNDECIDED = ("etcdserver: request timed out", "etcdserver: server stopped")
 
 
@@ -68,6 +72,15 @@ class EtcdClient(Protocol):
 
     def move_leader(self, member_id: int) -> None:
         """Only the leader takes this."""
+
+    def compact(self, revision: int) -> None:
+        """Returns once this member has freed the space, even if it was compacted already."""
+
+    def defragment(self) -> None:
+        """This member only. It serves nothing meanwhile, and goes on if the call gives up."""
+
+    def disarm(self, alarms: Collection[Alarm]) -> None:
+        """It may take other NOSPACE alarms along, which return if true. Never another CORRUPT."""
 
     def get(self, key: str, *, prefix: bool = False) -> list[Entry]: ...
 

@@ -3,13 +3,15 @@
 import base64
 import json
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 from kubectl_etcd.core.errors import Failure
-from kubectl_etcd.core.members import Member
+from kubectl_etcd.core.members import CORRUPT, Alarm, Member
 from kubectl_etcd.core.probes import Digest, Listing, Status
 from kubectl_etcd.etcd.client import (
+    ALARM_KINDS,
+    COMPACTED,
     LEASE_NOT_FOUND,
     NOT_LEADER,
     Entry,
@@ -54,6 +56,7 @@ class EtcdctlClient:
             errors=tuple(status.get("errors", ())),
             db_in_use=status.get("dbSizeInUse", 0),
             revision=status["header"].get("revision", 0),
+            quota=status.get("dbSizeQuota", 0),
         )
 
     def members(self) -> Listing:
@@ -78,6 +81,23 @@ class EtcdctlClient:
 
     def move_leader(self, member_id: int) -> None:
         self._call("move-leader", f"{member_id:x}")
+
+    def compact(self, revision: int) -> None:
+        try:
+            self._run("compaction", "--physical", str(revision))
+        except Rejected as error:
+            if str(error) != COMPACTED:
+                raise
+
+    def defragment(self) -> None:
+        self._run("defrag")
+
+    def disarm(self, alarms: Collection[Alarm]) -> None:
+        for found in self._call("alarm", "list").get("alarms", ()):
+            alarm = Alarm(found.get("memberID", 0), ALARM_KINDS[found["alarm"]])
+            if alarm.kind == CORRUPT and alarm not in alarms:
+                raise Rejected("etcdctl would disarm CORRUPT too")
+        self._call("alarm", "disarm")
 
     def get(self, key: str, *, prefix: bool = False) -> list[Entry]:
         reply = self._call("get", f"--prefix={prefix}", "--", key)
@@ -119,13 +139,17 @@ class EtcdctlClient:
     def close(self) -> None:
         pass  # each call is a process of its own
 
-    def _call(self, *words: str) -> Any:
+    def _run(self, *words: str) -> Finished:
         try:
             done = self._execute([*self._prefix, *words], self._seconds + STARTUP_SECONDS)
         except Failure as error:
             raise NoRoute(str(error)) from error
         if done.code:
             raise _error(done)
+        return done
+
+    def _call(self, *words: str) -> Any:
+        done = self._run(*words)
         try:
             return json.JSONDecoder().raw_decode(done.text)[0]
         except ValueError:

@@ -1,13 +1,22 @@
 """The client protocol over gRPC. Protobuf stops here."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
-from kubectl_etcd.core.members import Member
+from kubectl_etcd.core.members import Alarm, Member
 from kubectl_etcd.core.probes import Digest, Listing, Status
+from kubectl_etcd.etcd import protobuf
 from kubectl_etcd.etcd.address import Address
-from kubectl_etcd.etcd.client import Entry, EtcdError, NoAnswer, TlsFailure, from_server
+from kubectl_etcd.etcd.client import (
+    COMPACTED,
+    Entry,
+    EtcdError,
+    NoAnswer,
+    Rejected,
+    TlsFailure,
+    from_server,
+)
 from kubectl_etcd.etcd.tls import Credentials, handshake_failure
 from kubectl_etcd.support.threads import spawn
 
@@ -22,6 +31,8 @@ from aetcd import rpc
 __all__ = ["GrpcClient", "rpc"]
 # Without this, a member that has no leader lets the call wait out its deadline.
 NEEDS_LEADER = (("hasleader", "true"),)
+# dbSizeQuota, which is newer than the stubs.
+QUOTA_FIELD = 12
 
 
 class GrpcClient:
@@ -57,6 +68,7 @@ class GrpcClient:
             errors=tuple(reply.errors),
             db_in_use=reply.dbSizeInUse,
             revision=reply.header.revision,
+            quota=protobuf.numbers(reply.SerializeToString()).get(QUOTA_FIELD, 0),
         )
 
     def members(self, *, linearizable: bool = True) -> Listing:
@@ -85,6 +97,21 @@ class GrpcClient:
 
     def move_leader(self, member_id: int) -> None:
         self._call(self._maintenance.MoveLeader, rpc.MoveLeaderRequest(targetID=member_id))
+
+    def compact(self, revision: int) -> None:
+        try:
+            self._call(self._keys.Compact, rpc.CompactionRequest(revision=revision, physical=True))
+        except Rejected as error:
+            if str(error) != COMPACTED:
+                raise
+
+    def defragment(self) -> None:
+        self._call(self._maintenance.Defragment, rpc.DefragmentRequest(), local=True)
+
+    def disarm(self, alarms: Collection[Alarm]) -> None:
+        for alarm in alarms:
+            which = {"memberID": alarm.member_id, "alarm": alarm.kind}
+            self._call(self._maintenance.Alarm, rpc.AlarmRequest(action="DEACTIVATE", **which))
 
     def get(self, key: str, *, prefix: bool = False) -> list[Entry]:
         start = key.encode()

@@ -3,15 +3,16 @@
 import hashlib
 import json
 
-from kubectl_etcd.core.backups import Summary
+from kubectl_etcd.core.backups import Contents, Summary
 from kubectl_etcd.core.errors import BadInput
 from kubectl_etcd.core.members import Alarm
+from kubectl_etcd.etcd import protobuf
 from kubectl_etcd.etcd.bolt import Bolt, Malformed, Read
+from kubectl_etcd.etcd.client import ALARM_KINDS
 from kubectl_etcd.etcd.etcdctl import member_from_json
 
 TRAILER = 32
 _SECTOR = 512
-_ALARM_KINDS = {1: "NOSPACE", 2: "CORRUPT"}
 
 
 class Damaged(BadInput):
@@ -56,15 +57,17 @@ def open_database(read: Read) -> Bolt:
 
 
 def summarise(database: Bolt, size: int, sha256: str) -> Summary:
+    return Summary(**vars(contents(database)), size=size, sha256=sha256)
+
+
+def contents(database: Bolt) -> Contents:
     try:
         meta = dict(database.entries(b"meta"))
         # Keys are stored by revision. A compaction may have dropped the latest, if it deleted.
         latest = next(database.entries(b"key", backwards=True), (b"", b""))[0]
         stamps = (latest, meta.get(b"finishedCompactRev", b""))
         members = (json.loads(value) for _, value in database.entries(b"members"))
-        return Summary(
-            size,
-            sha256,
+        return Contents(
             revision=max(1, *(int.from_bytes(stamp[:8]) for stamp in stamps)),
             members=tuple(map(member_from_json, members)),
             alarms=tuple(_alarm(key) for key, _ in database.entries(b"alarm")),
@@ -75,8 +78,5 @@ def summarise(database: Bolt, size: int, sha256: str) -> Summary:
 
 
 def _alarm(data: bytes) -> Alarm:
-    # Imported here, since gRPC is slow to load and alarms are rare.
-    from kubectl_etcd.etcd.grpc_client import rpc
-
-    alarm = rpc.AlarmMember.FromString(data)
-    return Alarm(alarm.memberID, _ALARM_KINDS[alarm.alarm])
+    said = protobuf.numbers(data)
+    return Alarm(said.get(1, 0), ALARM_KINDS[said[2]])

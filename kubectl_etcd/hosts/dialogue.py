@@ -24,9 +24,13 @@ class Dialogue:
         except TimeoutError:
             return False
 
+    @property
+    def is_running(self) -> bool:
+        return self._process.poll() is None
+
     def prompt(self) -> None:
         assert self._process.stdin is not None
-        with contextlib.suppress(OSError):
+        with contextlib.suppress(OSError, ValueError):  # it has ended, or has been ended
             self._process.stdin.write(b"\n")
 
     def end(self, wait_seconds: float = 0) -> None:

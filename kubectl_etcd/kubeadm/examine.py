@@ -1,9 +1,7 @@
 """Reads, in one round trip and without changing anything, all that guards ask of a host."""
 
 import base64
-import math
 import time
-from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -12,6 +10,7 @@ import yaml
 from kubectl_etcd.core.addresses import canonical, is_loopback
 from kubectl_etcd.core.hosts import UNCOPYABLE, Addon, HostFacts
 from kubectl_etcd.core.nodes import (
+    ASIDE_FOLDER,
     COMPONENTS,
     DEFAULT_DATA_DIR,
     DEFAULT_PKI_DIR,
@@ -22,6 +21,7 @@ from kubectl_etcd.core.nodes import (
 )
 from kubectl_etcd.hosts import jobs, safety_net
 from kubectl_etcd.hosts.host import Host
+from kubectl_etcd.hosts.report import REPORTING, Report
 from kubectl_etcd.kubeadm.paths import ADDON_DIR, KUBECONFIGS, PROCESSES, SNAPSHOT_DIR
 from kubectl_etcd.support.certificates import pins
 
@@ -29,9 +29,7 @@ MOST_FILES = 500
 OWN_MANIFESTS = "|".join(f"{component}.yaml" for component in COMPONENTS)
 
 # This runs on every host before every step, so it starts few processes.
-_EXAMINE = f"""{PROCESSES}
-say() {{ printf '%s\\t%s\\n' "$1" "$2"; }}
-each() {{ while IFS= read -r line; do [ -z "$line" ] || say "$1" "$line"; done; }}
+_EXAMINE = f"""{PROCESSES}{REPORTING}
 source_for() {{ ip route get "$1" 2>/dev/null | sed -n 's/.* src \\([^ ]*\\).*/\\1/p'; }}
 command -v ip >/dev/null || fail "the ip command is missing"
 read -r id </etc/machine-id || true; say machine-id "${{id:-}}"
@@ -51,8 +49,8 @@ done
 (cd {KUBERNETES_DIR} && grep -so 'server: *https[^ ]*' {KUBECONFIGS}) 2>/dev/null | each kubeconfig
 grep -sho 'unix://[^ "]*' /var/lib/kubelet/instance-config.yaml /var/lib/kubelet/kubeadm-flags.env |
   each cri-socket
-folder={SNAPSHOT_DIR}; until [ -d "$folder" ]; do folder=${{folder%/*}}; done
-say free "$(stat -fc '%a %S' "$folder")"
+say free "$(free_at {SNAPSHOT_DIR})"; say data-free "$(free_at "$data_dir")"
+for folder in "$data_dir"/{ASIDE_FOLDER}/before-*; do [ ! -d "$folder" ] || say old "$folder"; done
 for file in {SNAPSHOT_DIR}/*.db; do [ ! -f "$file" ] || say snapshot "${{file##*/}}"; done
 
 set -f; IFS='
@@ -89,6 +87,7 @@ def examine(
         _EXAMINE,
         authorities="\n".join({f"{folder}/ca.crt" for folder in (config.pki_dir, DEFAULT_PKI_DIR)}),
         peer=peer,
+        data_dir=config.data_dir,
         traces="\n".join(traces),
         paths="\n".join(paths),
         ask_version="yes" if ask_version else "",
@@ -98,14 +97,8 @@ def examine(
 
 
 def parse_facts(output: str, now: float) -> HostFacts:
-    said: dict[str, list[str]] = defaultdict(list)
-    for line in output.splitlines():
-        key, _, value = line.partition("\t")
-        said[key].append(value)
-
-    def one(key: str) -> str:
-        return said[key][0] if said[key] else ""
-
+    said = Report(output)
+    one = said.one
     files = {path: digest for digest, _, path in (line.partition("  ") for line in said["file"])}
     addons = (line.partition(" ") for line in said["addon"])
     servers = (line.partition(":server:") for line in said["kubeconfig"])
@@ -131,7 +124,9 @@ def parse_facts(output: str, now: float) -> HostFacts:
         ),
         kubeconfigs={f"{KUBERNETES_DIR}/{name}": server.strip() for name, _, server in servers},
         cri_socket=one("cri-socket"),
-        free_bytes=math.prod(map(int, one("free").split() or "0")),
+        free_bytes=said.number("free"),
+        data_free_bytes=said.number("data-free"),
+        old_data=tuple(said["old"]),
         snapshots=tuple(said["snapshot"]),
     )
 

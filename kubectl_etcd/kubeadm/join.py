@@ -11,17 +11,23 @@ from kubectl_etcd.core.errors import Failure
 from kubectl_etcd.core.hosts import Addon, HostFacts
 from kubectl_etcd.core.inheritance import ADMIN_CONF, SUPER_ADMIN_CONF
 from kubectl_etcd.core.intent import Arrival
-from kubectl_etcd.core.nodes import DEFAULT_PKI_DIR, MANIFESTS_DIR, STATE_DIR, KubeadmConfig
+from kubectl_etcd.core.nodes import (
+    ASIDE_FOLDER,
+    DEFAULT_PKI_DIR,
+    MANIFESTS_DIR,
+    STATE_DIR,
+    KubeadmConfig,
+)
 from kubectl_etcd.core.words import release_of
 from kubectl_etcd.hosts import jobs
 from kubectl_etcd.hosts.host import Host, copy
 from kubectl_etcd.kubeadm.paths import ADDON_DIR, CARRIED_LIST
 
-# A data folder that is a file system of its own has lost+found, which kubeadm objects to.
-_KUBEADM = """
+# kubeadm objects to anything in the data folder, even lost+found or data that was set aside.
+_KUBEADM = f"""
 (umask 077; printf %s "$configuration" >job.input)
 ignore=
-if [ "$(ls -A "$data_dir" 2>/dev/null)" = lost+found ]; then
+if ! ls -A "$data_dir" 2>/dev/null | grep -qvxF -e lost+found -e {ASIDE_FOLDER}; then
   ignore=--ignore-preflight-errors=DirAvailable-$(printf %s "$data_dir" | tr / -)
 fi
 kubeadm join $phase --config job.input $ignore

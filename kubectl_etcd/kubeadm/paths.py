@@ -18,6 +18,18 @@ pids_of() {
   done
 }
 is_gone() { [ -z "$(pids_of "$1")" ]; }
+# The folder with the programs of the running member, whatever the runtime. Its container is known
+# by the data folder that is mounted in it, which no name could fake.
+members_programs() {
+  for pid in $(pids_of etcd); do
+    inside=$(tr '\\0' '\\n' <"/proc/$pid/cmdline" | sed -n 's/^--data-dir=//p')
+    [ "/proc/$pid/root$inside" -ef "$data_dir" ] || continue
+    for folder in /proc/$pid/root/usr/local/bin /proc/$pid/root/usr/bin; do
+      [ ! -x "$folder/etcdctl" ] || { echo "$folder"; return; }
+    done
+  done
+  return 1
+}
 within() {
   end=$(($(date +%s) + $1)); shift
   until "$@"; do [ "$(date +%s)" -le "$end" ] || return 1; sleep 0.1; done

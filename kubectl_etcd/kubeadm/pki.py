@@ -5,7 +5,7 @@ from pathlib import Path
 
 from kubectl_etcd.core.addresses import is_ip, is_loopback
 from kubectl_etcd.core.errors import BadInput
-from kubectl_etcd.core.nodes import DEFAULT_PKI_DIR, MANIFESTS_DIR, ExternalEtcd
+from kubectl_etcd.core.nodes import DEFAULT_PKI_DIR, MANIFESTS_DIR, PARKED_DIR, ExternalEtcd
 from kubectl_etcd.hosts.host import Host
 from kubectl_etcd.support.certificates import describe, parse
 
@@ -14,8 +14,11 @@ LARGEST_FILE = 1024**2
 
 # The manifest knows certificatesDir even when the API, and so kubeadm-config, is gone.
 _READ_ON_HOST = f"""
+flag() {{
+  cat {MANIFESTS_DIR}/etcd.yaml {PARKED_DIR}/etcd.yaml 2>/dev/null | sed -n "s/.*- --$1=//p"
+}}
 if [ -z "$ca" ]; then
-  ca=$(sed -n 's/.*- --trusted-ca-file=//p' {MANIFESTS_DIR}/etcd.yaml 2>/dev/null) || true
+  ca=$(flag trusted-ca-file | head -n 1)
   ca=${{ca:-{DEFAULT_PKI_DIR}/etcd/ca.crt}}
   cert=${{ca%/*}}/healthcheck-client.crt key=${{ca%/*}}/healthcheck-client.key
 fi
@@ -24,7 +27,7 @@ for file in "$ca" "$cert" "$key"; do
   echo "$file $(base64 <"$file" | tr -d '\\n')"
 done
 echo "- $(base64 2>/dev/null <"${{ca%/*}}/../ca.crt" | tr -d '\\n')"
-sed -n 's/.*- --advertise-client-urls=//p' {MANIFESTS_DIR}/etcd.yaml 2>/dev/null || true
+flag advertise-client-urls
 """
 
 

@@ -18,18 +18,9 @@ keep() {{
   ls -r | grep '[.]db$' | grep -vxF "$name" | tail -n +{KEPT} | xargs rm -f
 }}
 """
-# Hosts have no etcdctl, but the member's own container does, whatever the runtime. The
-# container is known by the data folder that is mounted in it, which no name could fake.
+# Hosts have no etcdctl, but the member's own container does.
 _TAKE = f"""{PROCESSES}
-etcdctl=
-for pid in $(pids_of etcd); do
-  inside=$(tr '\\0' '\\n' <"/proc/$pid/cmdline" | sed -n 's/^--data-dir=//p')
-  [ "/proc/$pid/root$inside" -ef "$data_dir" ] || continue
-  for folder in usr/local/bin usr/bin; do
-    [ ! -x "/proc/$pid/root/$folder/etcdctl" ] || etcdctl=/proc/$pid/root/$folder/etcdctl
-  done
-done
-[ -n "$etcdctl" ] || fail "no etcd container with etcdctl runs on $data_dir"
+etcdctl=$(members_programs)/etcdctl || fail "no etcd container with etcdctl runs on $data_dir"
 env -i "$etcdctl" --endpoints="$url" --cacert="$pki/etcd/ca.crt" \\
   --cert="$pki/etcd/healthcheck-client.crt" --key="$pki/etcd/healthcheck-client.key" \\
   --command-timeout="${{limit}}s" snapshot save incoming >&2

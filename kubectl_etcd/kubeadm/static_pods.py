@@ -82,5 +82,9 @@ def arm_restart(host: Host, seconds: int) -> None:
     safety_net.arm(host, seconds, _RESTART)
 
 
+def start_kubelet(host: Host) -> None:
+    host.run(f"{_RESTART}systemctl start kubelet")
+
+
 def restart(host: Host) -> None:
     host.run(f"{_RESTART}{safety_net.DISARM}")

@@ -1,7 +1,5 @@
 """abort."""
 
-from collections.abc import Callable
-
 from kubectl_etcd.core.abort import judge_abort, left_behind, plan_abort
 from kubectl_etcd.core.hosts import HostFailure
 from kubectl_etcd.core.members import Member
@@ -13,13 +11,13 @@ from kubectl_etcd.core.words import command
 from kubectl_etcd.kube import nodes
 from kubectl_etcd.kubeadm import static_pods
 from kubectl_etcd.operations import lock
-from kubectl_etcd.operations.consent import first_look, seek_consent
+from kubectl_etcd.operations.consent import DRY_RUN, first_look, seek_consent
 from kubectl_etcd.operations.joining import by_plugin, join, undo
 from kubectl_etcd.operations.joining.newcomer import Newcomer
 from kubectl_etcd.operations.options import Access, Conduct
 from kubectl_etcd.operations.reporter import Proposal, Reporter
 from kubectl_etcd.operations.run import Run
-from kubectl_etcd.operations.sequence import perform_all
+from kubectl_etcd.operations.sequence import Performers, perform_all
 from kubectl_etcd.operations.session import Session
 from kubectl_etcd.operations.steps import hook
 from kubectl_etcd.operations.steps.membership import TryAgain
@@ -43,15 +41,14 @@ def abort(access: Access, conduct: Conduct, reporter: Reporter) -> str:
         if not seek_consent(
             session, reporter, conduct, _propose(run, run.look(cluster)), "Drop it in"
         ):
-            return "This was a dry run: nothing was changed."
+            return DRY_RUN
         with lock.held(session, command("abort")) as run.lock:
             proposal = _propose(run, run.look())
             if refusals(proposal.verdicts):
                 raise Refused(proposal.verdicts)
             if intent not in run.cluster.unfinished:
                 raise Refused.by("locked", "the operation went on meanwhile. Run this again.")
-            if session.host_pods:
-                session.host_pods.sweep()
+            run.sweep_pods()
             _execute(run, proposal.plan.steps)
         others = " Another is still unfinished." if len(cluster.unfinished) > 1 else ""
         return f"Dropped `{command(*intent.words)}`.{others}"
@@ -63,7 +60,7 @@ def _propose(run: Run, survey: Survey) -> Proposal:
 
 
 def _execute(run: Run, steps: tuple[Step, ...]) -> None:
-    perform: dict[Action, Callable[[Step], object]] = {
+    perform: Performers = {
         Action.JOIN: lambda step: _settle_join(run, step),
         Action.UNDO_JOIN: lambda step: _settle_join(run, step),
         Action.RESTART: lambda step: _restart(run, step),

@@ -5,7 +5,9 @@ from collections.abc import Callable
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from kubectl_etcd.core.errors import Failure, Interrupted
+from kubectl_etcd.core.alarms import patient_of
+from kubectl_etcd.core.cluster import Cluster
+from kubectl_etcd.core.errors import BadInput, Failure, Interrupted
 from kubectl_etcd.core.hosts import HostFacts, HostFailure
 from kubectl_etcd.core.intent import Departure, Intent, Request, Swap
 from kubectl_etcd.core.plan import UNOBSERVABLE, Action, Plan, Step
@@ -18,7 +20,7 @@ from kubectl_etcd.hosts.host import Unreachable
 from kubectl_etcd.kube import permissions
 from kubectl_etcd.kube.api import ApiDown
 from kubectl_etcd.operations import lock, store
-from kubectl_etcd.operations.consent import first_look, seek_consent
+from kubectl_etcd.operations.consent import DRY_RUN, first_look, seek_consent
 from kubectl_etcd.operations.intents import intent_for
 from kubectl_etcd.operations.joining import by_plugin, join
 from kubectl_etcd.operations.options import Access, Conduct
@@ -37,6 +39,7 @@ from kubectl_etcd.operations.steps import (
 )
 from kubectl_etcd.operations.steps.membership import TryAgain
 from kubectl_etcd.operations.surveyor import Surveyor
+from kubectl_etcd.operations.upkeep.alarms import cure
 
 PERFORM: dict[Action, Callable[[Run, Step], None]] = {
     Action.SNAPSHOT: snapshot.save,
@@ -63,24 +66,39 @@ def change(access: Access, conduct: Conduct, request: Request, reporter: Reporte
         check_destination(host)
     with Session(access, for_change=True) as session:
         cluster = first_look(session, reporter)
-        surveyor = Surveyor(session, pods=True, dry_run=conduct.dry_run)
-        intent = intent_for(request, cluster, session, surveyor)
-        if intent.finished_at:
-            return _already_finished(intent)
-        run = Run(session, surveyor, reporter, conduct, intent, Survey(cluster), tries_links=True)
-        if intent in cluster.operations:
-            _resume(run)
-        strays = {old.address for old in intent.departures if old.is_stray} - session.suspects
-        session.suspects |= strays
-        run.look(None if strays else cluster)
-        _let_a_join_come_up(run)
-        run.agreed = proposal = run.proposal()
-        if cluster.config:
-            permissions.require(session.api, (step.action for step in proposal.plan.steps))
-        if not seek_consent(session, reporter, conduct, proposal, _question(intent)):
-            return "This was a dry run: nothing was changed."
-        with lock.held(session, command(*intent.words)) as run.lock:
-            return _execute(run, command(*request.words, *conduct.flags))
+        if not patient_of(cluster, request):
+            return _change(session, conduct, reporter, cluster, request)
+        if not (rest := cure(session, conduct, reporter, cluster, request)):
+            return DRY_RUN
+        try:
+            return _change(session, conduct, reporter, session.observe(), rest)
+        except (Refused, BadInput) as error:  # their exit codes promise that nothing was changed
+            again = command(*rest.words, *conduct.flags)
+            lead = "CORRUPT is disarmed, and the node is out of etcd."
+            raise Failure(f"{error}\n\n{lead} To continue:\n  {again}") from error
+
+
+def _change(
+    session: Session, conduct: Conduct, reporter: Reporter, cluster: Cluster, request: Request
+) -> str:
+    surveyor = Surveyor(session, pods=True, dry_run=conduct.dry_run)
+    intent = intent_for(request, cluster, session, surveyor)
+    if intent.finished_at:
+        return _already_finished(intent)
+    run = Run(session, surveyor, reporter, conduct, intent, Survey(cluster), tries_links=True)
+    if intent in cluster.operations:
+        _resume(run)
+    strays = {old.address for old in intent.departures if old.is_stray} - session.suspects
+    session.suspects |= strays
+    run.look(None if strays else cluster)
+    _let_a_join_come_up(run)
+    run.agreed = proposal = run.proposal()
+    if cluster.config:
+        permissions.require(session.api, (step.action for step in proposal.plan.steps))
+    if not seek_consent(session, reporter, conduct, proposal, _question(intent)):
+        return DRY_RUN
+    with lock.held(session, command(*intent.words)) as run.lock:
+        return _execute(run, command(*request.words, *conduct.flags))
 
 
 def _resume(run: Run) -> None:
@@ -156,8 +174,7 @@ def _confirm_under_the_lock(run: Run) -> Plan:
         is_same = all(m.id in members or not m.name for m in run.cluster.etcd.members)
     if not is_same or not proposal.plan.follows(run.agreed.plan):
         raise Refused.by("locked", "the cluster changed after the plan was made. Run this again.")
-    if run.session.host_pods:
-        run.session.host_pods.sweep()
+    run.sweep_pods()
     run.agreed = proposal
     return proposal.plan
 
@@ -188,7 +205,8 @@ def _conclude(run: Run) -> str:
 
     def noted(old: Departure) -> Departure:
         is_unseen = isinstance(run.survey.report(old.address), HostFailure)
-        return replace(old, is_unerased=is_unseen and bool(old.member_name) and old not in erased)
+        had_data = bool(old.member_name or old.was_rival)
+        return replace(old, is_unerased=is_unseen and had_data and old not in erased)
 
     run.record(replace(run.intent.with_departures(noted), finished_at=datetime.now(UTC)))
     store.prune(run.session.survivors, run.cluster)

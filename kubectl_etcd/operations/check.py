@@ -4,12 +4,10 @@ import contextlib
 from dataclasses import replace
 
 from kubectl_etcd.core.audit import API_CERTIFICATE, SERVER_CERTIFICATE, Audit
-from kubectl_etcd.core.cluster import Cluster
 from kubectl_etcd.core.errors import Failure
 from kubectl_etcd.core.hosts import HostFailure
 from kubectl_etcd.core.mapping import Seat
 from kubectl_etcd.core.members import Certificate
-from kubectl_etcd.core.probes import Digest
 from kubectl_etcd.core.survey import Survey
 from kubectl_etcd.core.verdicts import Objection
 from kubectl_etcd.core.words import command, listed
@@ -18,13 +16,12 @@ from kubectl_etcd.hosts.host import Host
 from kubectl_etcd.kube import references
 from kubectl_etcd.kubeadm import certificates
 from kubectl_etcd.operations import endpoint
+from kubectl_etcd.operations.digests import digests_of
 from kubectl_etcd.operations.options import Access
 from kubectl_etcd.operations.session import Session
 from kubectl_etcd.operations.surveyor import Surveyor
 from kubectl_etcd.support.threads import each, spawn
 
-# A member reads its whole database for a hash.
-DIGEST_SECONDS = 60
 # Enough for a balancer that chooses at random to miss a node once in thousands of checks.
 SAMPLES_EACH = 8
 
@@ -32,7 +29,7 @@ SAMPLES_EACH = 8
 def check(access: Access) -> Audit:
     with Session(access, for_change=False, thorough=True) as session:
         cluster, surveyor = session.observe(), Surveyor(session)
-        digests = spawn(lambda: _digests(session, cluster))
+        digests = spawn(lambda: digests_of(session.survivors, cluster.etcd.voters))
         survey = surveyor.survey(cluster)
         audit = _with_certificates(Audit(cluster), session, survey, surveyor)
         audit = _with_endpoints(audit, session, list(surveyor.seat_hosts(survey).values()))
@@ -44,29 +41,6 @@ def check(access: Access) -> Audit:
 
 def _with_gap(audit: Audit, message: str, *flags: str) -> Audit:
     return replace(audit, gaps=(*audit.gaps, Objection(message, command("check", *flags))))
-
-
-def _digests(session: Session, cluster: Cluster) -> dict[int, Digest]:
-    survivors = session.survivors
-    voters = [voter.id for voter in cluster.etcd.voters if voter.answers]
-    voters = [voter for voter in voters if voter in survivors.routes]
-    if len(voters) < 2:
-        return {}
-
-    def attempt() -> dict[int, Digest]:
-        revision = min(each(lambda v: survivors.through(v, lambda c: c.status().revision), voters))
-        found = each(
-            lambda v: survivors.through(v, lambda c: c.digest(revision), DIGEST_SECONDS), voters
-        )
-        if len({digest.compacted for digest in found}) > 1:
-            raise EtcdError("they are compacted at different revisions")
-        return dict(zip(voters, found, strict=True))
-
-    # The API server compacts every five minutes, perhaps just now.
-    for _ in range(2):
-        with contextlib.suppress(EtcdError):
-            return attempt()
-    return attempt()
 
 
 def _with_certificates(audit: Audit, session: Session, survey: Survey, surveyor: Surveyor) -> Audit:

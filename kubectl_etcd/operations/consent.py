@@ -8,6 +8,8 @@ from kubectl_etcd.operations.options import Conduct
 from kubectl_etcd.operations.reporter import Proposal, Reporter
 from kubectl_etcd.operations.session import Session
 
+DRY_RUN = "This was a dry run: nothing was changed."
+
 
 def first_look(session: Session, reporter: Reporter) -> Cluster:
     cluster = session.observe()

@@ -11,7 +11,7 @@ from kubectl_etcd.core.survey import Survey
 from kubectl_etcd.core.verdicts import Refused, refusals
 from kubectl_etcd.core.words import command
 from kubectl_etcd.operations import lock
-from kubectl_etcd.operations.consent import first_look, seek_consent
+from kubectl_etcd.operations.consent import DRY_RUN, first_look, seek_consent
 from kubectl_etcd.operations.options import Access, Conduct
 from kubectl_etcd.operations.reporter import Proposal, Reporter
 from kubectl_etcd.operations.run import Run
@@ -38,7 +38,7 @@ def move_leader(access: Access, conduct: Conduct, target: str | None, reporter: 
         if not seek_consent(
             session, reporter, conduct, propose(cluster, heir), f"Make {name} the leader of"
         ):
-            return "This was a dry run: nothing was changed."
+            return DRY_RUN
         with lock.held(session, command(*words)) as held:
             # Hosts first: one that is silent takes seconds, and the verdicts must be fresh.
             surveyor = Surveyor(session)

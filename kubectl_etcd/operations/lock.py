@@ -6,6 +6,7 @@ import socket
 import threading
 import time
 from collections.abc import Iterator
+from typing import Protocol
 
 from kubectl_etcd.core import advice
 from kubectl_etcd.core.errors import Failure
@@ -17,11 +18,22 @@ from kubectl_etcd.operations.session import Session
 from kubectl_etcd.support.threads import spawn
 
 LEASE_SECONDS, RENEW_SECONDS = 20, 3
+TAKEN = "Another run has the lock. If it was killed, the lock frees itself in seconds."
 
 
 class LockLost(Failure):
     def __init__(self) -> None:
         super().__init__("This run has lost the lock, and stops, since another may have begun.")
+
+
+class Held(Protocol):
+    def check(self) -> None:
+        """Raises LockLost."""
+
+
+def refusal(claim: bytes) -> Refused:
+    objection = advice.about_lock(store.holder_of(claim))
+    return Refused.by("locked", objection.message, objection.fix)
 
 
 def operator() -> str:
@@ -73,8 +85,7 @@ def held(session: Session, command: str) -> Iterator[Lock]:
         if not oldest:
             raise LockLost
         if oldest.lease != lease:
-            objection = advice.about_lock(store.holder_of(oldest))
-            raise Refused.by("locked", objection.message, objection.fix)
+            raise refusal(oldest.value)
         yield lock
     finally:
         lock.released.set()
@@ -87,7 +98,7 @@ def outlast_dead_holder(session: Session, reporter: Reporter) -> None:
     lock, least = session.stored.lock, LEASE_SECONDS
     if not lock or not lock.lease:
         return
-    reporter.note("Another run has the lock. If it was killed, the lock frees itself in seconds.")
+    reporter.note(TAKEN)
     deadline = time.monotonic() + 2 * LEASE_SECONDS
     while time.monotonic() < deadline:
         left = session.survivors.any(lambda client: client.seconds_left(lock.lease))

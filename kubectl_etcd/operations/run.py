@@ -3,31 +3,30 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import Self, TypeVar
 
+from kubectl_etcd.core import pinning
 from kubectl_etcd.core.cautions import cautions
 from kubectl_etcd.core.cluster import Cluster
 from kubectl_etcd.core.errors import Failure
 from kubectl_etcd.core.guards import judge
 from kubectl_etcd.core.guards.case import Case
-from kubectl_etcd.core.intent import Arrival, Intent, Stage
+from kubectl_etcd.core.intent import Arrival, Intent, Request, Stage
 from kubectl_etcd.core.nodes import KubeadmConfig
 from kubectl_etcd.core.plan import SNAPSHOT_KEY, Action
 from kubectl_etcd.core.planner import make_plan
 from kubectl_etcd.core.survey import Survey
 from kubectl_etcd.core.verdicts import Refused, refusals
-from kubectl_etcd.etcd.client import EtcdError
 from kubectl_etcd.hosts import jobs
 from kubectl_etcd.hosts.host import Host, Unreachable
-from kubectl_etcd.kube.api import ApiDown
 from kubectl_etcd.operations import endpoint, store
 from kubectl_etcd.operations.links import Links
-from kubectl_etcd.operations.lock import Lock, LockLost
+from kubectl_etcd.operations.lock import Held, LockLost, operator
 from kubectl_etcd.operations.options import Conduct
 from kubectl_etcd.operations.reporter import Proposal, Reporter
 from kubectl_etcd.operations.session import Session
 from kubectl_etcd.operations.surveyor import Surveyor
-from kubectl_etcd.support.process import TimedOut
+from kubectl_etcd.operations.waiting import wait_for
 
 T = TypeVar("T")
 # A step may leave the cluster unsettled for a moment, which is no reason to give up.
@@ -46,7 +45,7 @@ class Run:
     conduct: Conduct
     intent: Intent
     survey: Survey
-    lock: Lock | None = None
+    lock: Held | None = None
     is_recorded: bool = False
     tries_links: bool = False
     agreed: Proposal | None = None
@@ -56,6 +55,20 @@ class Run:
         self._links = Links(self.session, self.surveyor)
         if not self.conduct.snapshot:
             self.done.add(SNAPSHOT_KEY)
+
+    @classmethod
+    def unrecorded(
+        cls,
+        session: Session,
+        surveyor: Surveyor,
+        reporter: Reporter,
+        conduct: Conduct,
+        cluster: Cluster,
+        *words: str,
+    ) -> Self:
+        """For a change in which no node comes or goes."""
+        intent = pinning.pin(Survey(cluster), Request(words, ()), "", operator())
+        return cls(session, surveyor, reporter, conduct, intent, Survey(cluster))
 
     @property
     def cluster(self) -> Cluster:
@@ -130,6 +143,11 @@ class Run:
         assert self.lock is not None
         self.lock.check()
 
+    def sweep_pods(self) -> None:
+        """Under the lock, any other run's pods are a dead run's."""
+        if self.session.host_pods:
+            self.session.host_pods.sweep()
+
     def record(self, intent: Intent) -> None:
         self.check_lock()
         self.intent, self.is_recorded = intent, True
@@ -143,19 +161,9 @@ class Run:
     def wait(
         self, what: str, attempt: Callable[[], T | None], pause: float = 0.5, seconds: float = 0
     ) -> T:
-        """Until `attempt` gives something. The API and etcd may be away for a moment meanwhile."""
+        assert self.lock is not None
         seconds = min(seconds or self.conduct.timeout, self.conduct.timeout)
-        deadline, cause = time.monotonic() + seconds, ""
-        while time.monotonic() < deadline:
-            try:
-                self.check_lock()
-                if result := attempt():
-                    return result
-                cause = ""
-            except (ApiDown, EtcdError) as error:
-                cause = f" Last: {error}."
-            time.sleep(pause)
-        raise TimedOut(f"Waited {seconds:g} s in vain for {what}.{cause}")
+        return wait_for(what, attempt, self.lock, seconds, pause)
 
     def persist(self, attempt: Callable[[], T]) -> T:
         """For a command on a host that is safe to repeat, through a connection that may drop."""

@@ -6,19 +6,25 @@ from kubectl_etcd.core.errors import Failure, Interrupted, Unconfirmed
 from kubectl_etcd.core.plan import Action, Step
 from kubectl_etcd.operations.reporter import Reporter
 
+Performers = Mapping[Action, Callable[[Step], object]]
+
 
 def perform_all(
     reporter: Reporter,
     steps: tuple[Step, ...],
-    perform: Mapping[Action, Callable[[Step], object]],
+    perform: Performers,
     again: str,
+    state: Callable[[], str] = str,
 ) -> None:
+    """`state` says, after a failure, how things stand."""
     for done, step in enumerate(steps):
         reporter.begin(step, done + 1, len(steps))
         try:
             perform[step.action](step)
         except (Failure, Interrupted) as error:
-            raise stopped(error, steps[:done], steps[done:], f"To continue:\n  {again}") from error
+            raise stopped(
+                error, steps[:done], steps[done:], f"{state()}To continue:\n  {again}"
+            ) from error
         reporter.end(step)
 
 

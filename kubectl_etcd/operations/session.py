@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+from collections.abc import Iterable, Sequence
 from concurrent.futures import Future, wait
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
@@ -12,7 +13,7 @@ from kubectl_etcd.core.addresses import client_url, host_of
 from kubectl_etcd.core.cluster import Cluster
 from kubectl_etcd.core.errors import Failure
 from kubectl_etcd.core.intent import Departure
-from kubectl_etcd.core.members import Certificate, Etcd
+from kubectl_etcd.core.members import CORRUPT, Certificate, Etcd
 from kubectl_etcd.core.nodes import (
     API_SERVER,
     CALLERS_KUBECONFIG,
@@ -23,7 +24,7 @@ from kubectl_etcd.core.nodes import (
     KubeadmConfig,
     Node,
 )
-from kubectl_etcd.core.probes import assemble
+from kubectl_etcd.core.probes import Probe, assemble
 from kubectl_etcd.etcd.client import EtcdError
 from kubectl_etcd.hosts.connector import Connector
 from kubectl_etcd.kube import kubeconfig, nodes, references
@@ -123,7 +124,6 @@ class Session:
         self.survivors = Survivors(etcd, replies, self.access.request_timeout)
         identity = spawn(lambda: self._etcd_is_foreign(kube))
         self.stored = stored = self._read_store(etcd)
-        lock = stored.lock
         return Cluster(
             etcd=etcd,
             now=datetime.now(UTC),
@@ -136,8 +136,37 @@ class Session:
             certificates=certificates,
             operations=stored.operations,
             unreadable_records=stored.unreadable,
-            lock_holder=store.holder_of(lock) if lock and lock.lease != self.own_lease else None,
+            lock_holder=self.lock_holder,
         )
+
+    def leads(self) -> tuple[Cluster, list[str]]:
+        """What is known without etcd, and the URLs at which members may be."""
+        try:
+            kube = self._read_kubernetes()
+        except Failure as error:  # an API server on the wrong data may say anything
+            kube = _Kubernetes(error=str(error), ca_pins=pins(self.api.ca))
+        self.routes, seeds = self._ways.find(kube.config, kube.nodes, kube.ca_pins)
+        known = (kube.config, kube.error, tuple(kube.nodes))
+        return Cluster(Etcd(0, ()), datetime.now(UTC), *known, ca_pins=kube.ca_pins), seeds
+
+    def ask(self, routes: Sequence[Route], seeds: Iterable[str]) -> list[Probe]:
+        """Only etcd, which may not answer at all."""
+        replies = Round(routes, self._patience).run(seeds)
+        probes = [reply.probe for reply in replies]
+        etcd = assemble(probes) or Etcd(0, ())
+        self.survivors = Survivors(etcd, replies, self.access.request_timeout)
+        self.stored = self._read_store(etcd)
+        return probes
+
+    @property
+    def lock_holder(self) -> str | None:
+        """Unless it is this process."""
+        lock = self.stored.lock
+        return store.holder_of(lock.value) if lock and lock.lease != self.own_lease else None
+
+    @property
+    def _patience(self) -> float:
+        return max(SCRUTINY if self._is_thorough else GLANCE, self.access.request_timeout or 0)
 
     def _read_kubernetes(self) -> _Kubernetes:
         if not (api := self.maybe_api):
@@ -182,12 +211,11 @@ class Session:
             own = [r for r in routes if r.way == routes[0].way and r.vantage in ("", host_of(seed))]
             presented.append(spawn(partial((own or routes)[0].certificate, seed, 2)))
         seeds += map(client_url, sorted(self.suspects))
-        patience = max(SCRUTINY if self._is_thorough else GLANCE, self.access.request_timeout or 0)
-        replies = Round(routes, patience).run(seeds)
+        replies = Round(routes, self._patience).run(seeds)
         etcd = assemble([reply.probe for reply in replies])
         if etcd and any(rival.cluster_id == etcd.cluster_id for rival in etcd.rivals):
             # Two lists differ honestly if a member came or went between them.
-            replies = Round(routes, patience).run(seeds)
+            replies = Round(routes, self._patience).run(seeds)
             etcd = assemble([reply.probe for reply in replies])
         if not etcd:
             raise Failure(_no_answer(kube, replies))
@@ -197,8 +225,8 @@ class Session:
         return etcd, replies, tuple(sorted(filter(None, certificates), key=str))
 
     def _read_store(self, etcd: Etcd) -> store.Stored:
-        # Under CORRUPT nothing can be read, and the alarm itself refuses every change.
-        if not etcd.is_available or any(alarm.kind == "CORRUPT" for alarm in etcd.alarms):
+        # Under CORRUPT etcd 3.5 reads nothing, and the alarm refuses every change but its cure.
+        if not etcd.is_available or etcd.raised(CORRUPT):
             return store.Stored()
         return store.read(self.survivors)
 

@@ -2,12 +2,11 @@
 
 import contextlib
 import shlex
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import wait
 from dataclasses import replace
 from functools import partial
 
-from kubectl_etcd.core import pinning
 from kubectl_etcd.core.addresses import split
 from kubectl_etcd.core.audit import API_CERTIFICATE
 from kubectl_etcd.core.cluster import Cluster
@@ -16,11 +15,9 @@ from kubectl_etcd.core.errors import Failure
 from kubectl_etcd.core.guards import judge_by
 from kubectl_etcd.core.guards.moving import MOVE_GUARDS, MoveCase
 from kubectl_etcd.core.hosts import Link
-from kubectl_etcd.core.intent import Request
 from kubectl_etcd.core.members import Certificate
 from kubectl_etcd.core.nodes import CLUSTER_INFO, ENDPOINT, KUBE_PROXY, KUBELET_CONF, Node
-from kubectl_etcd.core.plan import Action, Step
-from kubectl_etcd.core.survey import Survey
+from kubectl_etcd.core.plan import Action
 from kubectl_etcd.core.verdicts import Refused, refusals
 from kubectl_etcd.core.words import command
 from kubectl_etcd.hosts import jobs
@@ -29,12 +26,12 @@ from kubectl_etcd.kube import leases, permissions, references
 from kubectl_etcd.kube.api import Json
 from kubectl_etcd.kubeadm import certificates, kubeconfigs
 from kubectl_etcd.operations import endpoint, lock
-from kubectl_etcd.operations.consent import first_look, seek_consent
+from kubectl_etcd.operations.consent import DRY_RUN, first_look, seek_consent
 from kubectl_etcd.operations.links import try_links
 from kubectl_etcd.operations.options import Access, Conduct
 from kubectl_etcd.operations.reporter import Proposal, Reporter
 from kubectl_etcd.operations.run import Run
-from kubectl_etcd.operations.sequence import perform_all
+from kubectl_etcd.operations.sequence import Performers, perform_all
 from kubectl_etcd.operations.session import Session
 from kubectl_etcd.operations.surveyor import WORKERS_AT_ONCE, Surveyor
 from kubectl_etcd.support.process import TimedOut, last_lines
@@ -49,9 +46,8 @@ def set_endpoint(access: Access, conduct: Conduct, target: str, reporter: Report
     words = ("set-endpoint", target, *conduct.words)
     with Session(access, for_change=True) as session:
         cluster = first_look(session, reporter)
-        intent = pinning.pin(Survey(cluster), Request(words, ()), "", lock.operator())
         surveyor = Surveyor(session, pods=True, dry_run=conduct.dry_run)
-        run = Run(session, surveyor, reporter, conduct, intent, Survey(cluster))
+        run = Run.unrecorded(session, surveyor, reporter, conduct, cluster, *words)
         move = _look(run, cluster, target)
         proposal = _propose(run, move)
         if not proposal.plan.steps and not refusals(proposal.verdicts):
@@ -59,15 +55,14 @@ def set_endpoint(access: Access, conduct: Conduct, target: str, reporter: Report
         if cluster.config:
             permissions.require(session.api, (step.action for step in proposal.plan.steps))
         if not seek_consent(session, reporter, conduct, proposal, f"Make {target} the endpoint of"):
-            return "This was a dry run: nothing was changed."
+            return DRY_RUN
         with lock.held(session, command(*words)) as run.lock:
             surveyor.look_for_workers_again()
             move = _look(run, session.observe(), target)
             if refusals((proposal := _propose(run, move)).verdicts):
                 raise Refused(proposal.verdicts)
-            if session.host_pods:
-                session.host_pods.sweep()
-            perform: dict[Action, Callable[[Step], object]] = {
+            run.sweep_pods()
+            perform: Performers = {
                 Action.CERTIFY: lambda step: _certify(run, move, move.control_plane[step.swap]),
                 Action.REPOINT: lambda _: _repoint_all(run, move),
                 Action.CONFIGURE: lambda step: _configure(run, move, SETTINGS[step.swap]),

@@ -2,6 +2,8 @@
 
 import json
 from dataclasses import dataclass, field
+from operator import methodcaller
+from uuid import uuid4
 
 from kubectl_etcd.core import record, strays
 from kubectl_etcd.core.cluster import Cluster
@@ -35,12 +37,13 @@ def read(survivors: Survivors) -> Stored:
 
 
 def claim(operator: str, command: str) -> str:
-    return json.dumps({"format": 1, "operator": operator, "command": command})
+    """No two are alike."""
+    return json.dumps({"format": 1, "operator": operator, "command": command, "id": uuid4().hex})
 
 
-def holder_of(lock: Entry) -> str:
+def holder_of(claimed: bytes | str) -> str:
     try:
-        held = json.loads(lock.value)
+        held = json.loads(claimed)
         return f"{held['operator']} is running `{held['command']}`"
     except (ValueError, KeyError, TypeError):
         return "another kubectl etcd is running"
@@ -52,6 +55,17 @@ def write(survivors: Survivors, intent: Intent) -> None:
 
 def drop(survivors: Survivors, intent: Intent) -> None:
     survivors.any(lambda client: client.delete(OPERATIONS + intent.id))
+
+
+def try_a_write(survivors: Survivors) -> None:
+    survivors.any(lambda client: client.put(f"{PREFIX}trial", ""))
+    survivors.any(lambda client: client.delete(f"{PREFIX}trial"))
+
+
+def void(survivors: Survivors) -> None:
+    """Records and locks in restored data tell of members that are no more."""
+    for entry in survivors.any(lambda client: client.get(PREFIX, prefix=True)):
+        survivors.any(methodcaller("delete", entry.key))
 
 
 def prune(survivors: Survivors, cluster: Cluster) -> None:

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import queue
 import re
 import subprocess
@@ -243,6 +244,54 @@ class Desk:
     def stop_etcd(self, host):
         self.lab[host].sh("mv /etc/kubernetes/manifests/etcd.yaml /root/")
         wait_for(f"etcd on {host} to stop", lambda: not self.lab[host].runs("etcd"))
+
+    def config_maps(self):
+        return {item["metadata"]["name"] for item in self.lab.get("configmaps")["items"]}
+
+    def revision(self):
+        return self.etcdctl("endpoint", "status")[0]["Status"]["header"]["revision"]
+
+    def run_printed(self, command, **values):
+        """As the plugin printed it, with these for its placeholders."""
+        return self.change(*(values.get(word, word) for word in command.split()[2:]))
+
+    def with_etcd_stopped(self, host, script):
+        """The kubelet starts it again afterwards."""
+        self.lab[host].sh(
+            "systemctl stop kubelet; pkill -x etcd || true; "
+            f"while pgrep -x etcd >/dev/null; do sleep 0.1; done; {script}; systemctl start kubelet"
+        )
+
+    def wait_for_member(self, host):
+        wait_for(host, lambda: not self.lab.etcdctl(host, "member", "list", check=False).returncode)
+
+    def raise_alarm(self, kind, host):
+        """Through the JSON gateway, since etcdctl can only disarm."""
+        body = {"action": "ACTIVATE", "memberID": str(int(self.members()[host], 16)), "alarm": kind}
+        client = self.lab.pki / "etcd/healthcheck-client"
+        tls = (
+            "--cacert",
+            self.lab.pki / "etcd/ca.crt",
+            "--cert",
+            f"{client}.crt",
+            "--key",
+            f"{client}.key",
+        )
+        url = f"https://{self.lab[self.judge].address}:2379/v3/maintenance/alarm"
+        run(
+            *self.lab.desk_command(
+                "curl", "-sf", "--noproxy", "*", *tls, "-d", json.dumps(body), url
+            )
+        )
+
+    def load(self, megabytes, keys=None):
+        """Writes this much to so many keys, of which each keeps only its last megabyte."""
+        value = os.urandom(500_000).hex()
+        for number in range(megabytes):
+            key = f"/ballast/{number % (keys or megabytes)}"
+            if self.lab.etcdctl(self.judge, "put", key, stdin=value, check=False).returncode:
+                return False
+        return True
 
     def wait_for_balancer(self):
         """Until it has dropped a dead backend, so that the test's own kubectl calls are quick."""

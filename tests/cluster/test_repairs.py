@@ -1,7 +1,5 @@
 """Clusters that take no new node as they are, and the repairs that the plugin names."""
 
-import os
-
 import pytest
 import yaml
 
@@ -69,9 +67,7 @@ def test_a_loopback_peer_url_is_repaired_and_a_slow_learner_is_waited_for(desk):
     run(*lab.desk_command("sh", "-c", refused.err.splitlines()[-1]))
 
     # Longer than --timeout, and on old releases longer than kubeadm's own two minutes.
-    megabytes = 36 if lab.release.is_before_v1beta4 else 14
-    for number in range(megabytes):
-        lab.etcdctl("cp1", "put", f"/ballast/{number}", stdin=os.urandom(500_000).hex())
+    assert desk.load(36 if lab.release.is_before_v1beta4 else 14)
     lab.site.switch.throttle("cp2", "2mbit")
     with desk.started("add", "cp2", "--timeout", "40s", *desk.ssh) as running:
         running.finish()

@@ -4,14 +4,14 @@ import re
 from pathlib import Path
 
 from kubectl_etcd.core import audit, findings
-from kubectl_etcd.core.guards import GUARDS
+from kubectl_etcd.core.guards import GUARD_IDS, GUARDS
 from kubectl_etcd.core.guards.moving import MOVE_GUARDS
 
 DOCS = Path(__file__).parents[2] / "docs"
 
 
 def test_every_guard_has_its_row():
-    assert re.findall(r"(?m)^\| `([a-z-]+)` \|", (DOCS / "safety.md").read_text()) == list(GUARDS)
+    assert re.findall(r"(?m)^\| `([a-z-]+)` \|", (DOCS / "safety.md").read_text()) == [*GUARD_IDS]
 
 
 def test_every_finding_has_its_entry():

@@ -76,6 +76,7 @@ def member(name, spec):
         db_size=spec.get("size", 5_000_000) if answers else None,
         db_in_use=spec.get("used", spec.get("size", 5_000_000)) if answers else None,
         lag=spec.get("lag", 0) if answers else None,
+        quota=spec.get("quota"),
     )
 
 
@@ -125,6 +126,7 @@ def host(name, spec, *, installed):
         files={path: digest for path, digest in files.items() if digest},
         addons=tuple(Addon(**addon) for addon in about.get("addons", ())),
         free_bytes=about.get("free", 10**10),
+        data_free_bytes=about.get("free", 10**10),
     )
 
 

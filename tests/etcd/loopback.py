@@ -8,6 +8,7 @@ import socket
 import subprocess
 
 from kubectl_etcd.etcd.address import Address
+from kubectl_etcd.etcd.client import Rejected
 from kubectl_etcd.etcd.etcdctl import EtcdctlClient
 from kubectl_etcd.etcd.grpc_client import GrpcClient
 from kubectl_etcd.etcd.tls import Credentials
@@ -87,6 +88,20 @@ class Loopback:
         gateway.request("POST", "/v3/maintenance/alarm", body)
         assert gateway.getresponse().status == 200
 
+    def churn(self, megabytes):
+        """Past revisions of one key. Returns whether all were taken."""
+        client = self.client("grpc", 0, seconds=30)
+        with contextlib.suppress(Rejected):
+            for _ in range(megabytes):
+                client.put("churn", "x" * 10**6)
+            return True
+        return False
+
+    @property
+    def flags(self):
+        """For the plugin."""
+        return ("--pki-dir", self.pki, "--endpoints", self.url(0), "--host-access", "none")
+
     def credentials(self, files=None):
         files = files or [self.pki / name for name in CLIENT_FILES]
         return Credentials.checked(list(map(str, files)), [file.read_bytes() for file in files])
@@ -110,10 +125,10 @@ def _reserved():
 
 
 @contextlib.contextmanager
-def loopback_cluster(folder):
+def loopback_cluster(folder, *flags):
     with contextlib.ExitStack() as stack:
         cluster = Loopback(folder, stack)
         for number in range(3):
-            cluster.start(number, range(3))
+            cluster.start(number, range(3), *flags)
         cluster.wait_until_healthy(0, 1, 2)
         yield cluster

@@ -6,6 +6,7 @@ from functools import partial
 
 import pytest
 
+from kubectl_etcd.core.members import Alarm
 from kubectl_etcd.etcd import client as said
 from kubectl_etcd.etcd.client import NoAnswer, Rejected, TlsFailure
 from kubectl_etcd.etcd.peer import peer_listing
@@ -173,3 +174,29 @@ def test_a_member_restarted_without_quorum_answers_on_its_peer_port(etcd):
     found = wait_for("the peer port", ask)
     assert (found.cluster_id, found.is_linearizable) == (listing.cluster_id, False)
     assert {member.id for member in found.members} == {member.id for member in listing.members}
+
+
+def test_compacting_and_defragmenting_give_space_back(connect, etcd):
+    etcd.churn(12)
+    client = connect(1, seconds=30)
+    full = client.status()
+    for _ in range(3):  # repeating it is no error
+        client.compact(full.revision)
+    assert client.status().db_in_use < full.db_size / 3
+    client.defragment()
+    assert client.status().db_size < full.db_size / 3 < connect(2).status().db_size
+
+
+def test_disarming_never_takes_corrupt_along(connect, etcd):
+    def raised():
+        listed = json.loads(etcd.etcdctl(0, "alarm", "list", "-w", "json").stdout)
+        return sorted(alarm["alarm"] for alarm in listed.get("alarms", ()))
+
+    full, corrupt = Alarm(0xDEAD, "NOSPACE"), Alarm(0, "CORRUPT")
+    for alarm in (full, corrupt):
+        etcd.raise_alarm(alarm.kind, alarm.member_id)
+    with contextlib.suppress(Rejected):
+        connect(0).disarm([full])
+    assert 2 in raised()
+    connect(0).disarm([full, corrupt])
+    assert raised() == []

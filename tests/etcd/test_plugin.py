@@ -6,30 +6,27 @@ from tests.cli.plugin import run_plugin
 
 
 def test_status_finds_every_member_from_one_and_moves_the_leader(etcd):
-    flags = ("--pki-dir", etcd.pki, "--endpoints", etcd.url(0), "--host-access", "none")
 
     def status():
-        return json.loads(run_plugin("status", "-o", "json", *flags).stdout)
+        return json.loads(run_plugin("status", "-o", "json", *etcd.flags).stdout)
 
     follower = next(m for m in status()["members"] if m["role"] == "follower")
     assert status()["quorum"]["healthy"] == 3
-    assert run_plugin("move-leader", follower["name"], "--yes", *flags).returncode == 0
+    assert run_plugin("move-leader", follower["name"], "--yes", *etcd.flags).returncode == 0
     assert status()["leader"] == follower["id"]
-    refused = run_plugin("remove", follower["name"], "--yes", *flags)
+    refused = run_plugin("remove", follower["name"], "--yes", *etcd.flags)
     assert (refused.returncode, "Refused (api-unavailable)" in refused.stderr) == (3, True)
 
 
 def test_a_record_from_a_later_release_blocks_changes_and_is_left_alone(etcd):
-    flags = ("--pki-dir", etcd.pki, "--endpoints", etcd.url(0), "--host-access", "none")
     etcd.etcdctl(0, "put", "/kubectl-etcd/operations/x", '{"format": 99}')
-    refused = run_plugin("move-leader", "--yes", *flags)
+    refused = run_plugin("move-leader", "--yes", *etcd.flags)
     assert (refused.returncode, "format 99" in refused.stderr) == (3, True)
     assert "99" in etcd.etcdctl(0, "get", "/kubectl-etcd/operations/x").stdout
 
 
 def check(etcd, code):
-    flags = ("--pki-dir", etcd.pki, "--endpoints", etcd.url(0), "--host-access", "none")
-    done = run_plugin("check", "-o", "json", *flags)
+    done = run_plugin("check", "-o", "json", *etcd.flags)
     assert done.returncode == code
     return json.loads(done.stdout)["findings"]
 
@@ -58,4 +55,5 @@ def test_check_shows_each_alarm_and_never_offers_to_disarm_corrupt_in_passing(et
     etcd.raise_alarm("CORRUPT", etcd.client("grpc", 1).status().member_id)
     corrupt, full = (f for f in check(etcd, 3) if f["id"] == "alarm")
     assert corrupt["message"].startswith("m1 has raised CORRUPT")
-    assert "disarm" not in full["fix"]
+    assert corrupt["fix"] == "kubectl etcd replace m1 --in-place"
+    assert "Mend CORRUPT first" in full["message"]

@@ -5,6 +5,8 @@ from typing import TypeVar
 
 from kubectl_etcd.core.guards import joining, leaving, membership, settings, standing
 from kubectl_etcd.core.guards.case import Case, Guard, Remarks
+from kubectl_etcd.core.guards.rescuing import RESCUE_GUARDS
+from kubectl_etcd.core.guards.upkeep import CURE_GUARDS, DEFRAG_GUARDS, DISARM_GUARDS
 from kubectl_etcd.core.verdicts import NotChecked, Objection, Outcome, Verdict
 
 C = TypeVar("C")
@@ -42,6 +44,7 @@ GUARDS: dict[str, tuple[Guard, ...]] = {
     "disruption-budget": (leaving.disruption_budget,),
     "managed-cluster": (standing.managed_cluster,),
 }
+GUARD_IDS = tuple({**GUARDS, **DEFRAG_GUARDS, **DISARM_GUARDS, **CURE_GUARDS, **RESCUE_GUARDS})
 
 
 def judge(case: Case, accepted: Collection[str] = ()) -> tuple[Verdict, ...]:

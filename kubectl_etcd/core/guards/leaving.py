@@ -117,11 +117,9 @@ def load_balancer(case: Case) -> Remarks:
 
 def endpoint_pinned(case: Case) -> Remarks:
     for old in case.leaving(Action.STOP, Action.REMOVE_MEMBER):
-        node, facts = case.cluster.node(old.node_uid), case.survey.departing_host(old)
-        own = {old.address, *(node.all_addresses if node else ())}
-        if facts and facts.is_this_machine:
-            own |= {"127.0.0.1", "::1"}
-        pinned = [ref for ref in case.cluster.references if own & set(ref.addresses)]
+        facts = case.survey.departing_host(old)
+        own = case.cluster.addresses_of(old, is_this_machine=bool(facts and facts.is_this_machine))
+        pinned = case.cluster.references_to(own)
         pinned += [
             ApiReference(f"{host.hostname}:{path}", server, ())
             for host in staying_hosts(case)

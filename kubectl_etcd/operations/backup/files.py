@@ -6,6 +6,7 @@ import stat
 import tempfile
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
+from functools import partial
 from subprocess import PIPE
 
 from kubectl_etcd.core.backups import Place, Summary
@@ -13,7 +14,8 @@ from kubectl_etcd.core.errors import BadInput, Failure
 from kubectl_etcd.etcd import snapshot_file
 from kubectl_etcd.etcd.snapshot_file import TRAILER, Damaged, Hash
 from kubectl_etcd.hosts.connector import Connector
-from kubectl_etcd.hosts.host import Host, Unreachable
+from kubectl_etcd.hosts.files import read_part
+from kubectl_etcd.hosts.host import Host, Unreachable, copy
 from kubectl_etcd.support import process
 
 CHUNK = 1024**2
@@ -39,6 +41,13 @@ class SnapshotFile(ABC):
     @abstractmethod
     def verify(self) -> tuple[int, str]:
         """Its size and its hash."""
+
+    @abstractmethod
+    def contains(self, text: bytes) -> bool: ...
+
+    @abstractmethod
+    def send(self, target: Host, take: str, seconds: float, **variables: str) -> None:
+        """To the input of a script."""
 
     def summary(self, verified: tuple[int, str] | None = None) -> Summary:
         try:
@@ -76,16 +85,16 @@ class LocalFile(SnapshotFile):
     def writing(self) -> Iterator[Write]:
         folder, name = os.path.split(self._target)
         try:
-            descriptor, partial = tempfile.mkstemp(".part", f".{name[:100]}.", folder)
+            descriptor, draft = tempfile.mkstemp(".part", f".{name[:100]}.", folder)
             try:
                 with open(descriptor, "wb", CHUNK) as file:
                     yield file.write
                     file.flush()
                     os.fsync(descriptor)
-                os.replace(partial, self._target)
+                os.replace(draft, self._target)
             finally:
                 with contextlib.suppress(FileNotFoundError):
-                    os.unlink(partial)
+                    os.unlink(draft)
             _sync(folder)
         except TimeoutError:
             raise
@@ -116,6 +125,16 @@ class LocalFile(SnapshotFile):
             while chunk := os.read(descriptor, CHUNK):
                 digest.update(chunk)
         return digest.size, digest.verified()
+
+    def contains(self, text: bytes) -> bool:
+        with self._opened() as descriptor:
+            offsets = range(0, os.fstat(descriptor).st_size, CHUNK)
+            return any(text in os.pread(descriptor, CHUNK + len(text), at) for at in offsets)
+
+    def send(self, target: Host, take: str, seconds: float, **variables: str) -> None:
+        command = target.command(take, **variables)
+        with self._opened() as descriptor, process.started(command, descriptor) as child:
+            target.output(process.finish(child, seconds))
 
 
 def _sync(folder: str) -> None:
@@ -149,27 +168,25 @@ cat >"$partial"
 set -- $(hashes "$partial"); [ "$2" = "${{3:-}}" ] || fail "the copy does not match its own hash"
 sync "$partial"; mv "$partial" "$path"
 """
-    _READ = """
-[ -f "$path" ] || fail "$path is not a plain file"
-tail -c "+$start" "$path" 2>/dev/null | head -c "$length"
-"""
+    # In lines of a bounded length, whatever the data.
+    _FIND = """tr '\\0' '\\n' <"$path" | grep -qaF -e "$text" && echo yes || true"""
 
     def __init__(self, place: Place, host: Host) -> None:
         super().__init__(place)
         self._host = host
 
-    def _ask(self, script: str, start: int = 0, length: int = 0) -> bytes:
+    def _ask(self, question: Callable[[], bytes]) -> bytes:
         try:
-            return self._host.run(
-                script, path=self.place.path, start=str(start), length=str(length)
-            )
+            return question()
         except Unreachable:
             raise
         except Failure as error:
             raise BadInput(f"{error}.") from None
 
     def free_bytes(self) -> int:
-        blocks, size = map(int, self._ask(self._FREE).split())
+        blocks, size = map(
+            int, self._ask(partial(self._host.run, self._FREE, path=self.place.path)).split()
+        )
         return blocks * size
 
     @contextlib.contextmanager
@@ -181,7 +198,14 @@ tail -c "+$start" "$path" 2>/dev/null | head -c "$length"
             self._host.output(process.finish(child, HASH_SECONDS))
 
     def read(self, offset: int, length: int) -> bytes:
-        return self._ask(self._READ, offset + 1, length)
+        return self._ask(partial(read_part, self._host, self.place.path, offset, length))
+
+    def contains(self, text: bytes) -> bool:
+        path = self.place.path
+        return bool(self._host.run(self._FIND, HASH_SECONDS, path=path, text=text.decode()))
+
+    def send(self, target: Host, take: str, seconds: float, **variables: str) -> None:
+        copy(self._host, 'cat "$path"', target, take, seconds, path=self.place.path, **variables)
 
     def verify(self) -> tuple[int, str]:
         said = self._host.run(f'{self._HASHES}hashes "$path"', HASH_SECONDS, path=self.place.path)

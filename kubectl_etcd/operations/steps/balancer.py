@@ -17,23 +17,15 @@ from kubectl_etcd.support.threads import each
 NOTICE_SECONDS = 20
 
 
-def is_floating(run: Run) -> bool:
-    """Whether the endpoint's address is held by one control-plane host at a time."""
-    endpoint = run.cluster.reference(ENDPOINT)
-    hosts = filter(None, map(run.survey.seat_host, run.cluster.seats))
-    held = {a for h in hosts for a in (*h.addresses, *(x.floating_address for x in h.addons))}
-    return bool(endpoint and held & set(endpoint.addresses))
-
-
 def _is_seen(run: Run, seats: list[Seat]) -> bool:
     wanted = {host_of(seat.node.api_url) for seat in seats if seat.node}
     return bool(wanted & run.answerers(times=len(run.cluster.seats) + 2))
 
 
 def is_pinned_to(run: Run, old: Departure) -> bool:
-    endpoint, node = run.cluster.reference(ENDPOINT), run.cluster.node(old.node_uid)
-    own = {old.address, *(node.all_addresses if node else ())}
-    return bool(endpoint and own & set(endpoint.addresses))
+    return any(
+        r.source == ENDPOINT for r in run.cluster.references_to(run.cluster.addresses_of(old))
+    )
 
 
 def _is_judged(run: Run, old: Departure) -> bool:
@@ -47,7 +39,7 @@ def wait_for_one_that_stays(run: Run, old: Departure, seconds: float = 0) -> Non
     wait_until_it_lets_go(run, old, seconds)
     others = [seat for seat in run.cluster.seats if seat.serves_api and seat.address != old.address]
     leaving = {departure.address for departure in run.intent.departures}
-    floats = is_floating(run)
+    floats = run.survey.endpoint_floats
     # A floating address is moved again when its next holder leaves.
     staying = [seat for seat in others if floats or seat.address not in leaving] or others
     places = listed(seat.node.api_url.removeprefix("https://") for seat in staying if seat.node)
@@ -94,7 +86,7 @@ def _sees(run: Run, new: Arrival) -> bool:
     """Gives the balancer a little time to find a new node."""
     seats = [seat for seat in run.cluster.seats if seat.address == new.address]
     endpoint = run.cluster.reference(ENDPOINT)
-    if not endpoint or is_floating(run):
+    if not endpoint or run.survey.endpoint_floats:
         return True
     with contextlib.suppress(TimedOut):
         return run.wait("the balancer", lambda: _is_seen(run, seats), seconds=NOTICE_SECONDS)

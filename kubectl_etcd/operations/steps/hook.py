@@ -27,7 +27,7 @@ def retiring(run: Run, step: Step) -> None:
     assert old is not None
     member = run.cluster.etcd.member(old.member_id)
     # The hook may take it out of a balancer. For a floating address, it may be what moves that.
-    if member and run.cluster.seat_of(member).serves_api and not balancer.is_floating(run):
+    if member and run.cluster.seat_of(member).serves_api and not run.survey.endpoint_floats:
         balancer.wait_for_one_that_stays(run, old)
     call(run, RETIRING, old.name, old.address)
 

@@ -9,6 +9,7 @@ from kubectl_etcd.etcd.client import EtcdClient, EtcdError
 from kubectl_etcd.kubeadm.pause import paused
 from kubectl_etcd.operations.run import Run
 from kubectl_etcd.operations.steps.membership import TryAgain, confirm_as_judged
+from kubectl_etcd.support.threads import spawn
 
 
 def move_leader(run: Run, step: Step) -> None:
@@ -19,7 +20,7 @@ def move_leader(run: Run, step: Step) -> None:
     confirm_as_judged(run)
     run.check_lock()
     try:
-        if client := _client_without_api(run, leader):
+        if client := client_without_api(run, leader, 5):
             with contextlib.closing(client):
                 _move_in_a_pause(run, client, heir.id)
         else:
@@ -36,15 +37,15 @@ def move_leader(run: Run, step: Step) -> None:
         raise TryAgain(f"etcd did not move its leader ({cause}).")
 
 
-def _client_without_api(run: Run, leader: int) -> EtcdClient | None:
-    """A connected client that goes on working while the API servers are paused."""
-    used, url = run.session.survivors.routes[leader]
+def client_without_api(run: Run, member_id: int, seconds: float) -> EtcdClient | None:
+    """A connected client that goes on working while API servers are paused or stopped."""
+    used, url = run.session.survivors.routes[member_id]
     reached = {at for at, h in run.surveyor.seat_hosts(run.survey).items() if not h.is_through_pod}
     others = (route for route in run.session.routes if route.vantage in reached)
     for route in (route for route in (used, *others) if route.way != "pod"):
-        with contextlib.suppress(EtcdError):
-            client = route.client(url, 5)
-            if client.status().member_id == leader:
+        with contextlib.suppress(EtcdError, TimeoutError):
+            client = route.client(url, seconds)
+            if spawn(client.status).result(5).member_id == member_id:
                 return client
     return None
 

@@ -180,11 +180,9 @@ def _has_stopped(run: Run, old: Departure) -> bool:
 
 def _leave_its_address(run: Run, old: Departure, facts: HostFacts | None) -> None:
     """The plugin cannot finish through the API server that it stops."""
-    node, api = run.cluster.node(old.node_uid), run.session.api
-    own = {old.address, *(node.all_addresses if node else ())}
-    own |= {"127.0.0.1", "::1"} if facts and facts.is_this_machine else set()
-    mine = [ref for ref in run.cluster.references if ref.source == CALLERS_KUBECONFIG]
-    if not any(own & set(reference.addresses) for reference in mine):
+    api = run.session.api
+    own = run.cluster.addresses_of(old, is_this_machine=bool(facts and facts.is_this_machine))
+    if all(ref.source != CALLERS_KUBECONFIG for ref in run.cluster.references_to(own)):
         return
     for other in _others_serving(run, old):
         if api.is_ready(3, other.api_url):

@@ -1,0 +1,115 @@
+"""Which members to defragment, in what order, and how to spare their clients."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
+
+from kubectl_etcd.core import targets
+from kubectl_etcd.core.addresses import host_of
+from kubectl_etcd.core.alarms import disarming
+from kubectl_etcd.core.cluster import Cluster
+from kubectl_etcd.core.members import NOSPACE, Member
+from kubectl_etcd.core.plan import Action, Plan, Step, standing_step
+from kubectl_etcd.core.planner import plan_handover
+from kubectl_etcd.core.survey import Survey
+from kubectl_etcd.core.words import listed, size
+
+LEAST_GAIN, LEAST_SHARE = 1024**2, 0.1
+# With less to copy, the member stalls for too short a time to be worth stopping an API server.
+LONG_STALL_BYTES = 100 * 1024**2
+
+
+@dataclass(frozen=True)
+class Defrag:
+    survey: Survey
+    compact: bool = False
+    # The steps that have run, each with its member's ID or 0.
+    done: Collection[tuple[Action, int]] = ()
+    # The API servers that were seen through the endpoint.
+    behind_endpoint: frozenset[str] = frozenset()
+
+    @property
+    def will_compact(self) -> bool:
+        return self.compact and (Action.COMPACT, 0) not in self.done
+
+    @property
+    def members(self) -> list[Member]:
+        """Those that are still to be done. Until it has run, a compaction's gain is unknown."""
+        cluster = self.survey.cluster
+        voters = [m for m in cluster.etcd.voters if m.is_healthy_voter]
+        left = [m for m in voters if (Action.DEFRAGMENT, m.id) not in self.done]
+        chosen = [m for m in left if self.will_compact or is_worth_it(cluster, m)]
+        return sorted(chosen, key=lambda m: (m.id == cluster.etcd.leader, cluster.name_of(m)))
+
+    def why_clients_wait(self, member: Member) -> str | None:
+        """Why its API server cannot be stopped meanwhile, which would send them to the others."""
+        cluster = self.survey.cluster
+        seat, facts = cluster.seat_of(member), self.survey.seat_host(cluster.seat_of(member))
+        others = [s.node for s in cluster.seats if s.serves_api and s != seat and s.node]
+        if cluster.etcd.alarms:
+            return "it might not start again under an alarm"
+        if not facts:
+            return "that needs SSH"
+        if self.survey.endpoint_floats or cluster.references_to(seat.all_addresses):
+            return "clients may know no other address"
+        if facts.is_this_machine and cluster.references_to(("127.0.0.1", "::1")):
+            return "your kubeconfig names it"
+        if not any(host_of(node.api_url) in self.behind_endpoint for node in others):
+            return "no other answers through the endpoint"
+        return None
+
+    def stalls_an_api_server(self, member: Member) -> bool:
+        is_long = (member.db_in_use or 0) >= LONG_STALL_BYTES
+        return is_long and self.survey.cluster.seat_of(member).serves_api
+
+    def stops_api_server(self, member: Member) -> bool:
+        return self.stalls_an_api_server(member) and not self.why_clients_wait(member)
+
+
+def gain(member: Member) -> int:
+    return (member.db_size or 0) - (member.db_in_use or 0)
+
+
+def is_worth_it(cluster: Cluster, member: Member) -> bool:
+    share = 0 if cluster.etcd.raised(NOSPACE) else LEAST_SHARE
+    return gain(member) >= max(LEAST_GAIN, share * (member.db_size or 0))
+
+
+def plan_defrag(defrag: Defrag) -> Plan:
+    cluster = defrag.survey.cluster
+    etcd, steps = cluster.etcd, list[Step]()
+    if defrag.will_compact:
+        steps.append(standing_step(cluster, Action.COMPACT, "Compact: drop all past revisions"))
+    for member in defrag.members:
+        if member.id == etcd.leader and cluster.quorum.healthy > 1:
+            steps += plan_handover(defrag.survey, targets.heir(cluster, None)).steps
+        text = f"Defragment {cluster.name_of(member)}"
+        if not defrag.will_compact:
+            text += f", to free about {size(gain(member))}"
+        if defrag.stops_api_server(member):
+            text += "; stop its API server meanwhile"
+        step = standing_step(cluster, Action.DEFRAGMENT, text, member.id)
+        steps.append(replace(step, member=member))
+    if defrag.compact and (full := etcd.raised(NOSPACE)):
+        steps.append(disarming(cluster, full))
+    spared = [m for m in etcd.voters if m.is_healthy_voter and m not in defrag.members]
+    names = listed(sorted(map(cluster.name_of, spared)))
+    return Plan(tuple(steps), f"There is little to gain on {names}." if spared else "")
+
+
+def cautions_about(defrag: Defrag) -> Iterator[str]:
+    cluster = defrag.survey.cluster
+    if defrag.members and len(cluster.etcd.voters) == 1:
+        yield "there is one member, so the cluster serves nothing while it is defragmented."
+        return
+    waiting: dict[str, list[str]] = {}
+    for member in filter(defrag.stalls_an_api_server, defrag.members):
+        if why := defrag.why_clients_wait(member):
+            waiting.setdefault(why, []).append(cluster.name_of(member))
+    for why, names in waiting.items():
+        yield (
+            f"clients of the API server on {listed(names)} may wait for seconds. It is not "
+            f"stopped meanwhile, since {why}."
+        )
+    for member in (m for m in cluster.etcd.members if not m.is_healthy_voter):
+        why = "is a learner" if member.is_learner else member.trouble
+        yield f"{cluster.name_of(member)} {why}, and is left out. It may raise NOSPACE later."

@@ -1,0 +1,196 @@
+"""Guards on `snapshot restore` and `recover`."""
+
+from collections.abc import Callable
+
+from kubectl_etcd.core import advice
+from kubectl_etcd.core.guards.case import Remarks
+from kubectl_etcd.core.members import CORRUPT, Member
+from kubectl_etcd.core.nodes import MANIFESTS_DIR
+from kubectl_etcd.core.quorum import Quorum
+from kubectl_etcd.core.rescue.plan import Rescue, restart_advice
+from kubectl_etcd.core.rescue.scene import Scene
+from kubectl_etcd.core.snapshots import SNAPSHOT_HEADROOM
+from kubectl_etcd.core.verdicts import Objection
+from kubectl_etcd.core.words import command, counted, listed, release_of
+
+# A fence only renames, and makes two folders.
+FENCE_BYTES = 1024**2
+OLDEST_THAT_BUMPS = (3, 5, 10)
+UNFIT_FLAGS = {
+    "force-new-cluster": "which would split the members at every start. Take it out",
+    "wal-dir": "and only a log within the data folder can be replaced. Move it there",
+}
+
+
+def has_quorum(rescue: Rescue) -> Remarks:
+    scene, survivor = rescue.scene, rescue.survivor
+    if not survivor or rescue.begun:
+        return
+    for view in scene.views:
+        # A member that lost its disk may have begun an empty cluster of its own.
+        is_upstart = view.revision < scene.revision_at(survivor)
+        if view.has_quorum and (any(map(survivor.runs, view.members)) or not is_upstart):
+            names = listed(sorted(m.name or m.hex_id for m in view.members if not m.is_learner))
+            yield Objection(
+                f"the cluster of {names} has a quorum, so nothing needs recovering.\n"
+                "Replace a dead node, or restore a snapshot. To see what is wrong:",
+                command("status"),
+            )
+            return
+    voters, probe = scene.voters_known_to(survivor), scene.probe_at(survivor.addresses)
+    unasked = [member for member in voters if _may_serve(scene, member)]
+    if probe and probe.status and probe.status.leader:
+        yield Objection(f"{survivor.name} follows a leader just now.\nRun this again in a moment.")
+    elif voters and Quorum(len(voters), len(unasked)).holds:
+        yield Objection(
+            f"{listed(m.name for m in unasked)} could not be asked, and would make a quorum.\n"
+            "Mend the access to them. To see why:",
+            command("status", "--host-access", "ssh"),
+        )
+
+
+def _may_serve(scene: Scene, member: Member) -> bool:
+    probe, host = scene.probe_at(member.all_addresses), scene.host_of(member)
+    was_asked = probe and (probe.status or probe.silent_from) and not probe.tls_failure
+    return not was_asked and (not host or host.runs_etcd)
+
+
+def _locked(rescue: Rescue) -> Remarks:
+    if rescue.scene.lock_holder:
+        yield advice.about_lock(rescue.scene.lock_holder)
+
+
+def _external_etcd(rescue: Rescue) -> Remarks:
+    if rescue.scene.is_external:
+        yield advice.EXTERNAL_ETCD
+
+
+def _unsupported_version(rescue: Rescue) -> Remarks:
+    stored = rescue.backup and release_of(rescue.backup.summary.storage_version)
+    for host in rescue.keepers:
+        tag = host.etcd.image.partition("@")[0].rpartition(":")[2] if host.etcd else ""
+        if not (runs := release_of(tag)):
+            continue
+        if runs < OLDEST_THAT_BUMPS:
+            why = "which cannot raise the revision. Name 3.5.10 or later"
+        elif stored and stored[:2] > runs[:2]:
+            why = f"and the snapshot is of {stored[0]}.{stored[1]}. Name that version"
+        else:
+            continue
+        yield Objection(f"{host.name} has etcd {tag}, {why} in its etcd.yaml first.")
+
+
+def _alarm(rescue: Rescue) -> Remarks:
+    alarms = rescue.backup.summary.alarms if rescue.backup else ()
+    if any(alarm.kind == CORRUPT for alarm in alarms):
+        yield Objection(
+            "the snapshot was taken under CORRUPT, so it may hold the bad data.\n"
+            "Choose an earlier one. Accepting disarms the alarm.",
+            acceptable=True,
+        )
+
+
+def _host_access(rescue: Rescue) -> Remarks:
+    scene = rescue.scene
+    if not rescue.keepers:
+        lines = "".join(f"  {at}: {why.message}\n" for at, why in sorted(scene.failures.items()))
+        yield Objection(
+            f"no host with an etcd member of this cluster was reached.\n{lines}"
+            "Mend the SSH access, or name a control-plane host with --endpoints ADDRESS."
+        )
+    for host in rescue.keepers:
+        probe = scene.probe_at(host.addresses)
+        if probe and not probe.status and not probe.silent_from and probe.obstacle:
+            yield Objection(
+                f"etcd on {host.name} could not be asked, now or afterwards: {probe.obstacle}.\n"
+                "Mend that first."
+            )
+    probes = {m: scene.probe_at(m.all_addresses) for m in rescue.unfenced if not m.is_learner}
+    alive = [member for member, probe in probes.items() if probe and probe.passed_read]
+    view = next((v for v in scene.views if v.has_quorum and set(alive) & set(v.members)), None)
+    voters = sum(not member.is_learner for member in view.members) if view else 0
+    if rescue.keepers and not rescue.begun and Quorum(voters, len(alive)).holds:
+        yield Objection(
+            f"{listed(m.name for m in alive)} would go on as a second cluster, and cannot be "
+            f"stopped: {scene.why_unreached(alive[0])}\nMend the access, or stop them yourself."
+        )
+
+
+def _wrong_host(rescue: Rescue) -> Remarks:
+    host = rescue.survivor
+    if host and host.etcd and host not in rescue.scene.own_hosts:
+        why = "another cluster's CA than your kubeconfig" if host.ca_pins else "no cluster CA"
+        yield Objection(f"{host.hostname} has {why}.\nSee to --context and your SSH settings.")
+
+
+def _host_unfit(rescue: Rescue) -> Remarks:
+    for host in rescue.keepers:
+        if not host.etcd or not host.peer_urls:
+            yield Objection(
+                f"{host.name} has no usable {MANIFESTS_DIR}/etcd.yaml.\n"
+                "Put it back, or choose another host."
+            )
+            continue
+        if rescue.survivor and not host.db_bytes:
+            message = f"{host.name} has no database in {host.data_dir}.\nChoose another host, or:"
+            yield Objection(message, advice.RESTORE)
+        if not host.has_tools and not rescue.begun:
+            yield Objection(
+                f"etcd does not run on {host.name}, and ctr does not find {host.etcd.image}.\n"
+                "Pull that image there, or put etcd, etcdctl and etcdutl on root's PATH."
+            )
+        for flag, why in UNFIT_FLAGS.items():
+            if host.etcd.flag(flag) not in (None, "", "false"):
+                yield Objection(f"{host.name}'s etcd.yaml has --{flag}, {why} first.")
+
+
+def _disk_space(rescue: Rescue) -> Remarks:
+    needs = [(host, FENCE_BYTES) for host in rescue.fenced]
+    for host in () if rescue.begun else rescue.keepers:
+        copies = (
+            2 * rescue.backup.summary.size if rescue.backup else host.data_bytes + host.db_bytes
+        )
+        needs.append((host, copies + SNAPSHOT_HEADROOM))
+    for host, needed in needs:
+        if host.free_bytes < needed:
+            yield advice.about_space(host.name, host.data_dir, host.free_bytes, needed)
+
+
+def _data_loss(rescue: Rescue) -> Remarks:
+    if rescue.backup:
+        lost = rescue.highest_revision - rescue.backup.summary.revision
+        # A difference that spans an earlier restore counts no writes.
+        amount = f", about {counted(lost, 'write')}," if 0 < lost < 10**9 else ""
+        message = f"all that came after the snapshot{amount} is undone. The old data is set aside."
+        yield Objection(message, acceptable=True)
+    elif rescue.survivor:
+        message = (
+            f"any write that did not reach {rescue.survivor.name} is lost, even if acknowledged."
+        )
+        yield Objection("\n".join(filter(None, (message, restart_advice(rescue)))), acceptable=True)
+
+
+def _unfenced(rescue: Rescue) -> Remarks:
+    if rescue.keepers and (loose := rescue.unfenced):
+        lines = (f"  {m.name or m.hex_id}: {rescue.scene.why_unreached(m)}\n" for m in loose)
+        yield Objection(
+            "old members cannot be fenced. If they start again, they may form a second cluster "
+            f"behind the same endpoint.\n{''.join(lines)}"
+            "Mend the access, or see that they stay off.",
+            acceptable=True,
+        )
+
+
+RESCUE_GUARDS: dict[str, tuple[Callable[[Rescue], Remarks], ...]] = {
+    "has-quorum": (has_quorum,),
+    "locked": (_locked,),
+    "external-etcd": (_external_etcd,),
+    "unsupported-version": (_unsupported_version,),
+    "alarm": (_alarm,),
+    "host-access": (_host_access,),
+    "wrong-host": (_wrong_host,),
+    "host-unfit": (_host_unfit,),
+    "disk-space": (_disk_space,),
+    "data-loss": (_data_loss,),
+    "unfenced": (_unfenced,),
+}

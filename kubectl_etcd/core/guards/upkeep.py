@@ -1,0 +1,146 @@
+"""Guards on `defrag`, on `alarm disarm`, and on the way out of CORRUPT."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+
+from kubectl_etcd.core import advice
+from kubectl_etcd.core.guards import standing
+from kubectl_etcd.core.guards.case import Case, Guard, Remarks
+from kubectl_etcd.core.members import CORRUPT, NOSPACE, Alarm, Member
+from kubectl_etcd.core.plan import Action
+from kubectl_etcd.core.probes import Digest
+from kubectl_etcd.core.verdicts import NotChecked, Objection
+from kubectl_etcd.core.words import counted
+
+# For the log, which goes on growing while the copy is written.
+DEFRAG_HEADROOM = 128 * 1024**2
+
+
+def _quorum(case: Case) -> Remarks:
+    if not case.cluster.quorum.holds:
+        yield advice.without_quorum(case.cluster)
+
+
+def _locked(case: Case) -> Remarks:
+    """An alarm may be what holds an unfinished operation up."""
+    if case.cluster.lock_holder or not case.cluster.etcd.alarms:
+        yield from standing.locked(case)
+
+
+def _unhealthy_member(case: Case) -> Remarks:
+    # Under NOSPACE a dead member cannot be removed first.
+    ill = [member for member in case.cluster.etcd.voters if member.trouble]
+    is_wanted = case.plan.having(Action.DEFRAGMENT) and case.cluster.quorum.holds
+    if ill and is_wanted and not case.cluster.etcd.raised(NOSPACE):
+        lead = "a member serves nothing while it is defragmented, so the others must be healthy."
+        yield advice.mend_first(lead, case.cluster, ill)
+
+
+def _corrupt(case: Case) -> Remarks:
+    for alarm in case.cluster.etcd.raised(CORRUPT):
+        yield advice.about_alarm(case.cluster, alarm)
+
+
+def _disk_space(case: Case) -> Remarks:
+    config = case.cluster.config
+    for member in filter(None, (step.member for step in case.plan.having(Action.DEFRAGMENT))):
+        seat, needed = case.cluster.seat_of(member), (member.db_in_use or 0) + DEFRAG_HEADROOM
+        if not config or not (facts := case.survey.seat_host(seat)):
+            yield NotChecked(f"{seat.name}'s host was not examined")
+        # What a compaction leaves to be copied is known only afterwards, and judged then.
+        elif facts.data_free_bytes < needed and not case.plan.having(Action.COMPACT):
+            yield advice.about_space(seat.name, config.data_dir, facts.data_free_bytes, needed)
+
+
+DEFRAG_GUARDS: dict[str, tuple[Guard, ...]] = {
+    "split-brain": (standing.split_brain,),
+    "quorum": (_quorum,),
+    "unhealthy-member": (_unhealthy_member,),
+    "locked": (_locked,),
+    "alarm": (_corrupt,),
+    "disk-space": (_disk_space,),
+}
+
+
+@dataclass(frozen=True)
+class AlarmCase(Case):
+    # Asked for under CORRUPT only.
+    digests: Mapping[int, Digest]
+    # The member that is removed before CORRUPT is disarmed.
+    patient: Member | None = None
+
+
+def _data_mismatch(case: AlarmCase) -> Remarks:
+    """The alarm may name the wrong member: a leader whose own data is bad blames its followers."""
+    cluster = case.cluster
+    if not cluster.etcd.raised(CORRUPT) or not cluster.quorum.holds:
+        return
+    staying = [m for m in cluster.etcd.voters if m != case.patient and m.id in case.digests]
+    if len({case.digests[member.id] for member in staying}) > 1:
+        yield from filter(None, [advice.about_digests(cluster, case.digests)])
+    elif len(staying) < cluster.quorum.needed:
+        yield Objection(
+            f"only {counted(len(staying), 'voter')} of {cluster.quorum.voters} can vouch for the "
+            f"data that would stay, and {cluster.quorum.needed} are needed.\n"
+            "Bring the others back, or go back to a snapshot:",
+            advice.RESTORE,
+        )
+
+
+def _disarms_too_soon(case: AlarmCase) -> Remarks:
+    agree = len(set(case.digests.values())) == 1
+    yield from (replace(objection, acceptable=agree) for objection in _of_present_members(case))
+
+
+def _of_present_members(case: Case) -> list[Objection]:
+    etcd = case.cluster.etcd
+    standing_ones = (alarm for alarm in etcd.raised(CORRUPT) if etcd.member(alarm.member_id))
+    return [advice.about_alarm(case.cluster, alarm) for alarm in standing_ones]
+
+
+def _database_size(case: AlarmCase) -> Remarks:
+    cluster = case.cluster
+    for member in cluster.etcd.members if cluster.etcd.raised(NOSPACE) else ():
+        if not (quota := cluster.known_quota(member)):
+            yield NotChecked(f"{cluster.name_of(member)}'s quota is not known")
+        elif (member.db_size or 0) >= quota and not cluster.etcd.raised(CORRUPT):
+            yield Objection(
+                f"{cluster.name_of(member)}'s database has {advice.fullness(cluster, member)}, so "
+                "the next write would raise NOSPACE again.\nThis makes room, and disarms it:",
+                advice.SHRINK,
+            )
+            return
+
+
+def _is_not_the_cure(case: AlarmCase) -> Remarks:
+    cluster, leaving = case.cluster, case.patient
+    if not leaving:
+        yield from _of_present_members(case)
+        return
+    differs = leaving.id in case.digests and len(set(case.digests.values())) > 1
+    if not differs and Alarm(leaving.id, CORRUPT) not in cluster.etcd.alarms:
+        yield from _corrupt(case)
+
+
+def _snapshot(case: AlarmCase) -> Remarks:
+    if any(not step.member for step in case.plan.having(Action.SNAPSHOT)):
+        yield Objection(
+            "no host of a sound member can keep a snapshot: that needs SSH, and free space of "
+            "twice the database.\nMend that, or take a snapshot yourself and add --no-snapshot."
+        )
+
+
+AlarmGuards = dict[str, tuple[Callable[[AlarmCase], Remarks], ...]]
+_EITHER: AlarmGuards = {
+    "split-brain": (standing.split_brain,),
+    "quorum": (_quorum,),
+    "locked": (_locked,),
+    "data-mismatch": (_data_mismatch,),
+}
+DISARM_GUARDS = _EITHER | {"alarm": (_disarms_too_soon,), "database-size": (_database_size,)}
+CURE_GUARDS = _EITHER | {
+    "external-etcd": (standing.external_etcd,),
+    "alarm": (_is_not_the_cure,),
+    "snapshot": (_snapshot,),
+    "managed-cluster": (lambda case: iter(advice.about_managers(case.cluster)),),
+}

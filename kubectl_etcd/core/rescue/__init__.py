@@ -1,0 +1,1 @@
+"""`snapshot restore` and `recover`: a new cluster on old hosts, with no API to ask."""

@@ -1,0 +1,125 @@
+"""What is left of a cluster, as its hosts and its remaining members tell it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from kubectl_etcd.core.addresses import host_of, is_loopback
+from kubectl_etcd.core.backups import Contents
+from kubectl_etcd.core.hosts import HostFailure
+from kubectl_etcd.core.members import Member
+from kubectl_etcd.core.nodes import StaticPod
+from kubectl_etcd.core.probes import Probe
+from kubectl_etcd.core.rescue.ticket import Ticket
+
+
+@dataclass(frozen=True)
+class MemberHost:
+    hostname: str
+    address: str
+    machine_id: str
+    addresses: tuple[str, ...]
+    data_dir: str
+    pki_dir: str
+    ca_pins: frozenset[str]
+    ca: bytes = field(default=b"", repr=False)
+    # From its manifests, whether or not they run.
+    etcd: StaticPod | None = None
+    api_url: str | None = None
+    runs_etcd: bool = False
+    # Whether etcd's own programs can be had there.
+    has_tools: bool = True
+    # Of the whole member folder, and of the database in it.
+    data_bytes: int = 0
+    db_bytes: int = 0
+    # Where its data is, and where snapshots are kept.
+    free_bytes: int = 0
+    state_free_bytes: int = 0
+    # Read from the disk, unless its member answers.
+    contents: Contents | None = None
+    ticket: Ticket | None = None
+
+    @property
+    def name(self) -> str:
+        return (self.etcd and self.etcd.flag("name")) or self.hostname
+
+    @property
+    def peer_urls(self) -> tuple[str, ...]:
+        return self.etcd.urls("initial-advertise-peer-urls") if self.etcd else ()
+
+    @property
+    def client_url(self) -> str | None:
+        urls = self.etcd.urls("advertise-client-urls") if self.etcd else ()
+        return min(urls, key=lambda url: is_loopback(host_of(url)), default=None)
+
+    @property
+    def may_run_a_member(self) -> bool:
+        return bool(self.etcd or self.data_bytes)
+
+    def runs(self, member: Member) -> bool:
+        return not set(member.all_addresses).isdisjoint(self.addresses)
+
+
+@dataclass(frozen=True)
+class View:
+    """One account of who the members are. The one with the highest revision is the latest."""
+
+    revision: int
+    members: tuple[Member, ...]
+    has_quorum: bool = False
+
+
+@dataclass(frozen=True)
+class Scene:
+    now: datetime
+    hosts: tuple[MemberHost, ...]
+    # By address.
+    failures: Mapping[str, HostFailure] = field(default_factory=dict)
+    probes: Sequence[Probe] = ()
+    # Of the cluster that is meant.
+    ca_pins: frozenset[str] = frozenset()
+    lock_holder: str | None = None
+    is_external: bool = False
+
+    @property
+    def own_hosts(self) -> list[MemberHost]:
+        own = (host for host in self.hosts if host.ca_pins & self.ca_pins)
+        return sorted(own, key=lambda host: (host.name, host.address))
+
+    @property
+    def views(self) -> list[View]:
+        live = [view for probe in self.probes if (view := _view(probe))]
+        stored = (host.contents for host in self.own_hosts)
+        return [*live, *(View(found.revision, found.members) for found in stored if found)]
+
+    def view_from(self, host: MemberHost) -> View | None:
+        stored = View(host.contents.revision, host.contents.members) if host.contents else None
+        return _view(self.probe_at(host.addresses)) or stored
+
+    def voters_known_to(self, host: MemberHost) -> list[Member]:
+        view = self.view_from(host)
+        return [member for member in (view.members if view else ()) if not member.is_learner]
+
+    def revision_at(self, host: MemberHost) -> int:
+        probe = self.probe_at(host.addresses)
+        if probe and probe.status:
+            return probe.status.revision
+        return host.contents.revision if host.contents else 0
+
+    def probe_at(self, addresses: Sequence[str]) -> Probe | None:
+        asked = (probe for probe in self.probes if host_of(probe.url) in addresses)
+        return max(asked, key=lambda probe: (probe.passed_read, bool(probe.status)), default=None)
+
+    def host_of(self, member: Member) -> MemberHost | None:
+        """Whichever machine is at its address now."""
+        return next((host for host in self.hosts if host.runs(member)), None)
+
+    def why_unreached(self, member: Member) -> str:
+        failures = (self.failures.get(address) for address in member.all_addresses)
+        return next((failure.message for failure in failures if failure), "it was not reached.")
+
+
+def _view(probe: Probe | None) -> View | None:
+    if not probe or not probe.status or not probe.listing:
+        return None
+    return View(probe.status.revision, probe.listing.members, probe.passed_read)

@@ -1,0 +1,60 @@
+"""The note that restored data carries until its cluster serves. Every release must read it."""
+
+import json
+from dataclasses import dataclass
+from datetime import datetime
+
+FORMAT = 1
+RECOVERY = "recovery"
+
+
+@dataclass(frozen=True)
+class Absentee:
+    """An old member that is not part of the new cluster."""
+
+    name: str
+    address: str
+    # Its host was reached, and can start no member any more.
+    is_fenced: bool
+
+
+@dataclass(frozen=True)
+class Ticket:
+    # The snapshot's hash, or RECOVERY.
+    source: str
+    began_at: datetime
+    revision: int
+    addresses: tuple[str, ...]
+    absentees: tuple[Absentee, ...]
+
+    @property
+    def stamp(self) -> str:
+        return f"{self.began_at:%Y%m%dT%H%M%SZ}"
+
+
+def encode(ticket: Ticket) -> str:
+    return json.dumps(
+        {
+            "format": FORMAT,
+            "source": ticket.source,
+            "beganAt": ticket.began_at.isoformat(),
+            "revision": ticket.revision,
+            "addresses": ticket.addresses,
+            "absentees": [
+                {"name": gone.name, "address": gone.address, "fenced": gone.is_fenced}
+                for gone in ticket.absentees
+            ],
+        }
+    )
+
+
+def decode(text: str) -> Ticket | None:
+    """None for one that cannot be read. Starting afresh is always safe."""
+    try:
+        data = json.loads(text)
+        absentees = (Absentee(a["name"], a["address"], a["fenced"]) for a in data["absentees"])
+        began_at, addresses = datetime.fromisoformat(data["beganAt"]), tuple(data["addresses"])
+        ticket = Ticket(data["source"], began_at, data["revision"], addresses, tuple(absentees))
+        return ticket if data["format"] == FORMAT else None
+    except (ValueError, KeyError, TypeError):
+        return None

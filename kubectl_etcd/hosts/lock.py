@@ -1,0 +1,73 @@
+"""A lock on a host, for when etcd cannot hold one. It lasts while the plugin keeps saying so.
+
+As it ends, however that comes about, the host runs the undoing that was left with it.
+"""
+
+import shlex
+import threading
+
+from kubectl_etcd.hosts.dialogue import Dialogue
+from kubectl_etcd.hosts.host import Host, with_variables
+from kubectl_etcd.support import process
+from kubectl_etcd.support.threads import spawn
+
+LOCK_DIR = "/run/kubectl-etcd-lock"
+SILENCE_SECONDS, PULSE_SECONDS = 25, 2
+UNDO_SECONDS = 20
+_HOLDER = f"[ ! -f {LOCK_DIR}/lock ] || flock -sn {LOCK_DIR}/lock true || cat {LOCK_DIR}/claim"
+
+# `step` is held by each command under the lock, so the undoing never runs beside one.
+_HOLD = f"""
+umask 077; mkdir -p {LOCK_DIR}; cd {LOCK_DIR}; exec 9>>lock
+flock -w 2 9 || exit
+end() {{ rm -f live; flock step sh -c '[ ! -f undo ] || sh undo; rm -f undo' >/dev/null 2>&1; }}
+printf '%s\\n' "$claim" >claim
+end; trap end EXIT; trap exit HUP INT PIPE TERM
+cp claim live; echo held
+while timeout {SILENCE_SECONDS} sh -c 'read -r _' 9>&-; do :; done
+"""
+_STILL_HELD = f"""
+{{ exec 8>>{LOCK_DIR}/step; flock 8; grep -qsxF -e "$claim" {LOCK_DIR}/live; }} ||
+  {{ echo "this run has lost its lock there" >&2; exit 1; }}
+"""
+
+
+class LockedHost(Host):
+    """Runs a command only while this very claim holds the lock."""
+
+    def __init__(self, host: Host, claim: str) -> None:
+        self.name, self.is_this_machine = host.name, host.is_this_machine
+        self._host, self._claim = host, claim
+        self._holder = Dialogue(host, _HOLD, claim=claim)
+        self._released = threading.Event()
+
+    def acquire(self) -> bool:
+        if is_held := self._holder.says(b"held", SILENCE_SECONDS):
+            spawn(self._keep)
+        return is_held
+
+    def _keep(self) -> None:
+        while not self._released.wait(PULSE_SECONDS):
+            self._holder.prompt()
+
+    @property
+    def is_held(self) -> bool:
+        return self._holder.is_running
+
+    def release(self) -> None:
+        self._released.set()
+        self._holder.end(UNDO_SECONDS)
+
+    def leave_undoing(self, script: str, **variables: str) -> None:
+        self.run(f"cat >{LOCK_DIR}/undo", stdin=with_variables(script, variables).encode())
+
+    def argv(self, script: str) -> list[str]:
+        return self._host.argv(f"claim={shlex.quote(self._claim)}{_STILL_HELD}{script}")
+
+    def output(self, done: process.Finished) -> bytes:
+        return self._host.output(done)
+
+
+def holder(host: Host) -> bytes:
+    """The claim of whoever holds it."""
+    return host.run(_HOLDER)

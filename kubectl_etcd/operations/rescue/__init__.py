@@ -1,0 +1,1 @@
+"""`snapshot restore` and `recover`."""

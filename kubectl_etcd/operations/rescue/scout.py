@@ -1,0 +1,145 @@
+"""Finds a cluster's hosts without its API: each one that is reached tells of the others."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from kubectl_etcd.core.addresses import client_url, host_of, is_loopback
+from kubectl_etcd.core.errors import Failure
+from kubectl_etcd.core.hosts import HostFailure, Obstacle
+from kubectl_etcd.core.members import Member
+from kubectl_etcd.core.nodes import DEFAULT_DATA_DIR
+from kubectl_etcd.core.probes import Probe
+from kubectl_etcd.core.rescue.scene import MemberHost, Scene
+from kubectl_etcd.core.verdicts import Refused
+from kubectl_etcd.core.words import listed
+from kubectl_etcd.hosts.host import Host, ProvenHost, Unreachable
+from kubectl_etcd.kubeadm import member_host
+from kubectl_etcd.operations.routes import DirectRoute, Expectation, Route, SshRoute
+from kubectl_etcd.operations.session import Session
+from kubectl_etcd.support.threads import each
+
+
+class Scout:
+    def __init__(self, session: Session) -> None:
+        if not session.connector:
+            raise Refused.by("host-access", "with no API there are no pods.\nGive SSH access.")
+        self._session, self._connector = session, session.connector
+        known, seeds = session.leads()
+        self._config, self._ca_pins = known.config, known.ca_pins
+        # Names by address.
+        self._places = {host_of(seed): host_of(seed) for seed in seeds}
+        self._places |= {node.address: node.name for node in known.nodes}
+        self._members: list[Member] = []
+        self._hosts: dict[str, MemberHost] = {}
+        # Waiting for a dead host once is enough.
+        self._failures: dict[str, HostFailure] = {}
+        self._routes: dict[str, Route] = {}
+
+    @property
+    def knows_its_cluster(self) -> bool:
+        return bool(self._ca_pins)
+
+    @property
+    def has_leads(self) -> bool:
+        return bool(self._places)
+
+    def begin_at(self, destination: str) -> str:
+        """Returns the address by which that host is known."""
+        try:
+            host = self._connector.named(destination)
+        except Unreachable as error:
+            message = (
+                f"{destination} cannot be reached: {error}\nMend that, or choose another host."
+            )
+            raise Refused.by("host-access", message) from None
+        found = member_host.examine(host, "")
+        address = found.address or found.addresses[0]
+        self._connector.remember(address, host)
+        self._places[address] = found.name
+        self._ca_pins = self._ca_pins or found.ca_pins
+        return address
+
+    def hear_of(self, members: Iterable[Member]) -> None:
+        for member in (member for member in members if member.name or not member.is_learner):
+            self._members.append(member)
+            self._places.setdefault(member.all_addresses[0], member.name or member.addresses[0])
+
+    def survey(self) -> Scene:
+        self._hosts.clear()
+        probes: list[Probe] = []
+        while fresh := [at for at in self._places if not self._has_visited(at)]:
+            each(self._visit, fresh)
+            self._settle_on_a_cluster()
+            probes = self.probe()
+            self.hear_of(m for probe in probes if probe.listing for m in probe.listing.members)
+            scene = self._scene(probes)
+            each(self._read_disk, (h for h in scene.own_hosts if not scene.view_from(h)))
+            self.hear_of(m for view in self._scene(probes).views for m in view.members)
+        return self._scene(probes)
+
+    def probe(self, only: Iterable[MemberHost] = ()) -> list[Probe]:
+        """Members whose hosts are out of reach are asked from the hosts that are not."""
+        own = [host for host in only or self._scene(()).own_hosts if host.client_url]
+        expected = Expectation(self._ca_pins, None)
+        for host in own:
+            route = SshRoute(self._connector, host.name, host.address, expected)
+            self._routes.setdefault(host.address, route)
+        direct = [route for route in self._session.routes if isinstance(route, DirectRoute)]
+        seeds = [client_url(host.client_url or "") for host in own]
+        for member in () if only else self._members:
+            seeds += [client_url(u) for u in member.client_urls if not is_loopback(host_of(u))]
+        routes = [*(self._routes[host.address] for host in own), *direct]
+        return self._session.ask(routes, dict.fromkeys(seeds)) if own else []
+
+    def host(self, found: MemberHost) -> Host:
+        way = self._connector.of_node(found.name, found.address)
+        return ProvenHost(way, found.machine_id, found.address)
+
+    def _has_visited(self, address: str) -> bool:
+        is_known = any(address in host.addresses for host in self._hosts.values())
+        return is_known or address in self._failures or is_loopback(address)
+
+    def _visit(self, address: str) -> None:
+        usual = self._config.data_dir if self._config else DEFAULT_DATA_DIR
+        try:
+            way = self._connector.of_node(self._places[address], address)
+            found = member_host.examine(way, address, usual)
+        except Failure as error:
+            obstacle = error.obstacle if isinstance(error, Unreachable) else Obstacle.DENIED
+            self._failures[address] = HostFailure(obstacle, str(error))
+            return
+        if address in found.addresses:
+            self._connector.remember(found.address, way)
+            self._hosts[found.address] = found
+        else:
+            doubt = f"SSH leads to {found.hostname}, which does not have the address {address}."
+            self._failures[address] = HostFailure(Obstacle.DENIED, doubt)
+
+    def _settle_on_a_cluster(self) -> None:
+        hosts = [host for host in self._hosts.values() if host.etcd and host.ca_pins]
+        if self._ca_pins or not hosts:
+            return
+        if not frozenset.intersection(*(host.ca_pins for host in hosts)):
+            raise Refused.by(
+                "wrong-host",
+                f"{listed(sorted(host.name for host in hosts))} are not all of one cluster.\n"
+                "Say which is meant, with its kubeconfig or with --endpoints ADDRESS.",
+            )
+        self._ca_pins = hosts[0].ca_pins
+
+    def _read_disk(self, found: MemberHost) -> None:
+        if found.db_bytes:
+            contents = member_host.contents_of(self.host(found), f"{found.data_dir}/member")
+            self._hosts[found.address] = replace(found, contents=contents)
+
+    def _scene(self, probes: Iterable[Probe]) -> Scene:
+        return Scene(
+            now=datetime.now(UTC),
+            hosts=tuple(self._hosts.values()),
+            failures=dict(self._failures),
+            probes=tuple(probes),
+            ca_pins=self._ca_pins,
+            lock_holder=self._session.lock_holder,
+            is_external=bool(self._config and self._config.external),
+        )

@@ -1,0 +1,1 @@
+"""Defragmenting, and alarms."""

@@ -1,0 +1,88 @@
+"""defrag, a full database, and CORRUPT."""
+
+from signal import SIGCONT, SIGSTOP
+
+import pytest
+
+from tests.lab.shell import wait_for
+from tests.lab.witness import witness
+
+pytestmark = [pytest.mark.slow, pytest.mark.lab(spares=0)]
+NODES = ("cp1", "cp2", "cp3")
+MANIFEST = "/etc/kubernetes/manifests/etcd.yaml"
+
+
+def sizes(desk):
+    return [entry["Status"]["dbSize"] for entry in desk.etcdctl("endpoint", "status", "--cluster")]
+
+
+def alarms(desk, *flags):
+    listed = desk.etcd("alarm", "list", "-o", "json", *flags).json["alarms"]
+    return {alarm["alarm"] for alarm in listed}
+
+
+def test_clients_do_not_feel_a_large_database_being_defragmented(desk):
+    desk.load(240, keys=120)
+    with witness(desk.lab) as testimony:
+        with desk.started("defrag", "--compact", *desk.ssh) as running:
+            running.until(r"\] Defragment .* stop its API server")
+            wait_for("a stop", lambda: not all(desk.lab[h].runs("kube-apiserver") for h in NODES))
+        # Nobody finishes that step, and the host starts its API server again by itself.
+        wait_for("its return", lambda: all(desk.lab[h].runs("kube-apiserver") for h in NODES), 200)
+        desk.lab.wait_until_serving(*NODES)
+        done = desk.change("defrag")
+    assert done.err.count("] Defragment") == done.err.count("API server again") > 1
+    assert (testimony.failed, testimony.lost) == ([], [])
+    assert max(sizes(desk)) < 150 * 10**6
+    desk.assert_control_plane(*NODES)
+
+
+@pytest.mark.every_release
+def test_one_command_leads_out_of_nospace_by_ssh_and_with_only_a_kubeconfig(desk):
+    lab = desk.lab
+    for host in NODES:
+        quota = "s/^\\( *\\)- --name=.*/&\\n\\1- --quota-backend-bytes=30000000/"
+        desk.with_etcd_stopped(host, f"sed -i '{quota}' {MANIFEST}")
+        desk.wait_for_member(host)
+    lab.wait_until_serving(*NODES)
+
+    assert not desk.load(60, keys=1)
+    assert "space exceeded" in lab.kubectl("create", "cm", "full", check=False).stderr
+    assert "alarm" in desk.refusals("move-leader").refusals
+    with desk.started("defrag", "--compact", *desk.ssh) as running:
+        running.until(r"\] Compact")
+        running.process.send_signal(SIGSTOP)
+        # A holder that has fallen silent loses its lock on the hosts, and then stops.
+        done = desk.change("defrag", "--compact")
+        running.process.send_signal(SIGCONT)
+        assert running.finish() == 1
+    assert "Another run has the lock" in done.err
+    assert "lost the lock" in running.output
+    lab.kubectl("create", "cm", "first")
+
+    assert not desk.load(60, keys=1)
+    assert alarms(desk) == {"NOSPACE"}
+    desk.etcd("defrag", "--compact", "--yes", "--host-access", "none")
+    lab.kubectl("create", "cm", "second")
+    assert alarms(desk) == set()
+    assert max(sizes(desk)) < 10**7
+
+
+@pytest.mark.every_release
+def test_corrupt_is_left_by_rebuilding_the_member_whose_data_differs(desk):
+    lab = desk.lab
+    lab.etcdctl("cp3", "put", "/word", "a-value-to-find")
+    rot = "sed -i s/a-value-to-find/a-value-to-lose/ /var/lib/etcd/member/snap/db"
+    # etcd would otherwise refuse to start, and so be an ordinary dead member.
+    desk.with_etcd_stopped("cp3", f"{rot}; sed -i /[cC]orrupt/d {MANIFEST}")
+    desk.wait_for_member("cp3")
+    desk.make_leader("cp3")
+    desk.raise_alarm("CORRUPT", "cp3")
+    assert "alarm" in desk.refusals("alarm", "disarm", "--accept", "alarm").refusals
+    assert "alarm" in desk.refusals("defrag", "--compact").refusals
+    assert "data-mismatch" in desk.refusals("replace", "cp2", "--in-place").refusals
+
+    desk.change("replace", desk.members()["cp3"], "--in-place")
+    desk.assert_control_plane(*NODES)
+    assert alarms(desk, *desk.pki) == set()
+    assert "a-value-to-find" in lab.etcdctl("cp3", "get", "/word", "--consistency=s").stdout

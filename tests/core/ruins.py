@@ -1,0 +1,97 @@
+"""What `snapshot restore` and `recover` find, from the same descriptions as `world`.
+
+A node may also have `revision`, `disk` (None for a blank one), `manifest` (None, or its flags),
+`image`, `sees` (the names on its member list), and `ticket` (minutes since its data was swapped).
+"""
+
+from datetime import timedelta
+
+from kubectl_etcd.core.addresses import url
+from kubectl_etcd.core.backups import Contents, Place, Summary
+from kubectl_etcd.core.members import Alarm
+from kubectl_etcd.core.nodes import StaticPod
+from kubectl_etcd.core.probes import Listing, Probe, Status
+from kubectl_etcd.core.rescue.plan import Backup, Rescue
+from kubectl_etcd.core.rescue.scene import MemberHost, Scene
+from kubectl_etcd.core.rescue.ticket import RECOVERY, Ticket
+from tests.core import world
+
+REVISION, SHA = 5000, "5a" * 32
+
+
+def members(seats, names):
+    listed = (world.member(n, {"learner": seats.get(n, {}).get("learner", False)}) for n in names)
+    return tuple(listed)
+
+
+def member_host(name, spec, seats, source):
+    address, about = world.address_of(name, spec), spec.get("host", {})
+    flags = {
+        "name": spec.get("member_name", name),
+        "initial-advertise-peer-urls": url(address, 2380),
+        "advertise-client-urls": url(address, 2379),
+    } | (spec.get("manifest") or {})
+    pod = StaticPod(
+        "etcd", {f: (v,) for f, v in flags.items()}, image=spec.get("image", "etcd:3.6.5-0")
+    )
+    has_data, sees = spec.get("disk", True), members(seats, spec.get("sees", seats))
+    began = world.NOW - timedelta(minutes=spec.get("ticket", 0))
+    addresses = tuple(member.addresses[0] for member in sees)
+    return MemberHost(
+        *(name, address, f"machine-{name}", (address,), "/var/lib/etcd", "/etc/kubernetes/pki"),
+        ca_pins=world.FOREIGN if about.get("foreign") else world.OURS,
+        etcd=pod if spec.get("manifest", True) is not None else None,
+        runs_etcd=spec.get("health") != "unreachable",
+        has_tools=about.get("tools", True),
+        data_bytes=200_000_000 if has_data else 0,
+        db_bytes=5_000_000 if has_data else 0,
+        free_bytes=about.get("free", 10**10),
+        contents=Contents(spec.get("revision", REVISION), sees, (), None) if has_data else None,
+        ticket=Ticket(source, began, 2 * 10**9, addresses, ()) if "ticket" in spec else None,
+    )
+
+
+def probe(name, spec, seats):
+    at, health = url(world.address_of(name, spec), 2379), spec.get("health", "healthy")
+    if health == "unreachable":
+        return Probe(at, silent_from=("10.0.0.1",))
+    if health == "unknown":
+        return Probe(at, obstacle="sshd forbids forwarding")
+    is_healthy = health == "healthy"
+    status = Status(
+        1, 1, "3.6.5", int(is_healthy), 0, 0, 0, revision=spec.get("revision", REVISION)
+    )
+    return Probe(at, status, Listing(1, members(seats, spec.get("sees", seats)), is_healthy))
+
+
+def rescue(description, line):
+    seats = {name: spec or {} for name, spec in description["nodes"].items()}
+    is_recovery = line.startswith("recover")
+    ways = {n: s.get("host", "silent" if world.is_off(s) else {}) for n, s in seats.items()}
+    hosts = {
+        name: member_host(name, spec, seats, RECOVERY if is_recovery else SHA)
+        for name, spec in seats.items()
+        if not isinstance(ways[name], str)
+    }
+    scene = Scene(
+        world.NOW,
+        tuple(hosts.values()),
+        {
+            world.address_of(n, seats[n]): world.FAILURES[w]
+            for n, w in ways.items()
+            if n not in hosts
+        },
+        [probe(name, spec, seats) for name, spec in seats.items()],
+        world.OURS,
+        description.get("lock"),
+    )
+    if is_recovery:
+        return Rescue(scene, survivor=hosts[line.split()[2]])
+    about = description.get("snapshot", {})
+    summary = Summary(
+        about.get("revision", 4000),
+        members(seats, about.get("members", seats)),
+        tuple(Alarm(1, kind) for kind in about.get("alarms", ())),
+        *("3.6.0", 5_000_000, SHA),
+    )
+    return Rescue(scene, Backup(Place("backup.db"), summary, about.get("ours", True)))

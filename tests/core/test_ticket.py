@@ -1,0 +1,20 @@
+"""The note in restored data. Every format that was ever written must go on being read."""
+
+from pathlib import Path
+
+import pytest
+
+from kubectl_etcd.core.rescue.ticket import RECOVERY, Absentee, Ticket, decode, encode
+from tests.core.world import NOW
+
+FORMAT_1 = (Path(__file__).with_name("records") / "ticket-1.json").read_text().strip()
+TICKET = Ticket(RECOVERY, NOW, 1100005000, ("10.0.0.1",), (Absentee("cp2", "10.0.0.2", True),))
+
+
+def test_format_1_is_read_and_written():
+    assert (decode(FORMAT_1), encode(TICKET)) == (TICKET, FORMAT_1)
+
+
+@pytest.mark.parametrize("text", ["", "[]", FORMAT_1[:-9], FORMAT_1.replace(": 1,", ": 2,")])
+def test_one_that_cannot_be_read_is_not_continued(text):
+    assert decode(text) is None
