@@ -4,6 +4,7 @@ import sys
 from collections.abc import Callable
 from dataclasses import replace as with_changes
 from enum import StrEnum
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Exit, Option, Typer
@@ -14,7 +15,7 @@ from kubectl_etcd.cli.progress import Progress
 from kubectl_etcd.core.backups import Place, place_of
 from kubectl_etcd.core.errors import BadInput, Failure
 from kubectl_etcd.core.findings import Severity
-from kubectl_etcd.core.intent import Request, Wish
+from kubectl_etcd.core.intent import Request, Role, Wish
 from kubectl_etcd.core.verdicts import Refused
 from kubectl_etcd.operations.options import Access, Conduct
 
@@ -38,6 +39,9 @@ Zones = Annotated[list[str] | None, Option(metavar="[HOST=]ZONE", help="The new 
 Addresses = Annotated[
     list[str] | None, Option(metavar="[HOST=]IP", help="The address that the new node advertises.")
 ]
+
+
+Roles = Annotated[Role | None, Option(help="With external etcd: only this role of the host.")]
 
 
 class StatusForm(StrEnum):
@@ -68,18 +72,35 @@ def status(
 def check(
     access: Access,
     output: ForScripts = None,
+    offline: Annotated[
+        bool, Option("--offline", help="Judge only the inventory or the kops spec.")
+    ] = False,
+    kops: Annotated[
+        Path | None, Option(metavar="FILE", help="The output of `kops get -o yaml`.")
+    ] = None,
 ) -> None:
     """Audit certificates, data, versions and endpoints too. Exits 3 on a finding of an error."""
     from kubectl_etcd.cli import check_view
     from kubectl_etcd.core.audit import audit_findings
-    from kubectl_etcd.operations.check import check as examine
+    from kubectl_etcd.core.findings import ranked
+    from kubectl_etcd.core.layouts import blueprint_findings, blueprint_of
+    from kubectl_etcd.operations.inputs import blueprints
 
-    audit = examine(access)
-    found = audit_findings(audit)
+    if offline and not (access.inventory or kops):
+        raise BadInput("--offline judges a file: give --inventory or --kops.")
+    planned, cluster, found = blueprints(access.inventory if offline else None, kops), None, []
+    if not offline:
+        from kubectl_etcd.operations.check import check as examine
+
+        audit = examine(access)
+        cluster, found = audit.cluster, audit_findings(audit)
+        planned += [blueprint_of(cluster.inventory)] if access.inventory else []
+    found = ranked([*found, *(f for blueprint in planned for f in blueprint_findings(blueprint))])
+    layouts = [layout for blueprint in planned for layout in blueprint.layouts]
     if output:
-        terminal.out(terminal.document(check_view.as_document(audit.cluster, found), output))
+        terminal.out(terminal.document(check_view.as_document(cluster, layouts, found), output))
     else:
-        terminal.out(check_view.as_text(audit.cluster, found, terminal.width_of(sys.stdout)))
+        terminal.out(check_view.as_text(cluster, layouts, found, terminal.width_of(sys.stdout)))
     if any(finding.severity is Severity.ERROR for finding in found):
         raise Exit(Refused.exit_code)
 
@@ -94,11 +115,12 @@ def add(
     ] = None,
     zone: Zones = None,
     address: Addresses = None,
+    role: Roles = None,
 ) -> None:
     """Join hosts as control-plane nodes. With none, print a join command and wait."""
     hosts = hosts or []
     wishes = [Wish(joins=True, host=host) for host in hosts] or [Wish(joins=True)]
-    _change(access, how, ["add", *hosts], wishes, zone, address)
+    _change(access, how, ["add", *hosts], wishes, role, zone, address)
 
 
 @app.command()
@@ -107,9 +129,10 @@ def remove(
     access: Access,
     how: ChangeFlags,
     target: Annotated[str, Argument(metavar="TARGET", help=TARGET_HELP)],
+    role: Roles = None,
 ) -> None:
     """Retire a node and its member, alive or dead."""
-    _change(access, how, ["remove", target], [Wish(target)])
+    _change(access, how, ["remove", target], [Wish(target)], role)
 
 
 @app.command()
@@ -126,6 +149,7 @@ def replace(
     ] = False,
     zone: Zones = None,
     address: Addresses = None,
+    role: Roles = None,
 ) -> None:
     """Replace nodes, in the safe order. With no new host, print a join command and wait."""
     if host is not None and in_place:
@@ -140,7 +164,7 @@ def replace(
         wishes = [Wish(old, True, new) for old, _, new in pairs]
     new_host = ["--with", host] if host is not None else []
     words = ["replace", *nodes, *new_host, *["--in-place"] * in_place]
-    _change(access, how, words, wishes, zone, address)
+    _change(access, how, words, wishes, role, zone, address)
 
 
 @app.command()
@@ -290,6 +314,7 @@ def _change(
     how: ChangeFlags,
     words: list[str],
     wishes: list[Wish],
+    role: Role | None,
     zone: list[str] | None = None,
     address: list[str] | None = None,
 ) -> None:
@@ -303,9 +328,9 @@ def _change(
         flags.by_host("--zone", zone, hosts),
         flags.by_host("--address", address, hosts),
     )
-    for flag, values in (("--zone", zone), ("--address", address)):
+    for flag, values in (("--zone", zone), ("--address", address), ("--role", role and [role])):
         words += [word for value in values or () for word in (flag, value)]
-    request = Request((*words, *how.conduct.words), tuple(wishes), zones, addresses)
+    request = Request((*words, *how.conduct.words), tuple(wishes), zones, addresses, role)
     _report(access, how, lambda conduct, to: change(access, conduct, request, to))
 
 

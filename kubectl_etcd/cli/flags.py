@@ -54,6 +54,12 @@ def access(
     ] = HostAccess.AUTO,
     ssh_config: Annotated[Path | None, _connection(metavar="FILE", text="As ssh -F.")] = None,
     ssh_user: Annotated[str | None, _connection(metavar="USER", text="As ssh -l.")] = None,
+    inventory: Annotated[
+        Path | None,
+        _connection(
+            "--inventory", "-i", metavar="PATH", text="An Ansible inventory, for hosts and SSH."
+        ),
+    ] = None,
     verbosity: Annotated[
         int, _connection("-v", "--v", metavar="LEVEL", text="1 shows the ways in, 6 each request.")
     ] = 0,
@@ -83,6 +89,7 @@ def access(
         host_access,
         ssh_config,
         ssh_user,
+        inventory,
     )
 
 
@@ -193,6 +200,7 @@ def to_repeat(chosen: Access) -> tuple[str, ...]:
         "--host-access": chosen.host_access if chosen.host_access is not HostAccess.AUTO else None,
         "--ssh-config": chosen.ssh_config,
         "--ssh-user": chosen.ssh_user,
+        "--inventory": chosen.inventory,
     }
     return tuple(word for flag, value in values.items() if value for word in (flag, str(value)))
 

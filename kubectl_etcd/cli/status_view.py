@@ -27,16 +27,26 @@ def _role(cluster: Cluster, member: Member) -> str:
 
 def as_text(cluster: Cluster, ways: Mapping[int, str], *, wide: bool, width: int) -> str:
     rows = [COLUMNS + WIDE_COLUMNS, *(_row(cluster, seat, ways) for seat in cluster.seats)]
-    shown = rows if wide else [row[: len(COLUMNS)] for row in rows]
-    parts = [table(shown, gap=2), wrapped(quorum_line(cluster), width)]
+    parts = [table(_shown(cluster, rows, wide=wide), gap=2), wrapped(quorum_line(cluster), width)]
+    if events := cluster.of_events:
+        rows = [rows[0], *(_row(events, seat, ways) for seat in events.seats if seat.member)]
+        parts.append(f"The events cluster:\n{table(_shown(events, rows, wide=wide), gap=2)}")
+        parts.append(wrapped(quorum_line(events), width))
     return "\n\n".join(
         [*parts, *(finding_as_text(finding, width) for finding in findings(cluster))]
     )
 
 
+def _shown(cluster: Cluster, rows: list[tuple[str, ...]], *, wide: bool) -> list[tuple[str, ...]]:
+    # An external member need not be a Node.
+    first = ("HOST" if cluster.is_external else "NODE", *rows[0][1:])
+    return [row if wide else row[: len(COLUMNS)] for row in (first, *rows[1:])]
+
+
 def _row(cluster: Cluster, seat: Seat, ways: Mapping[int, str]) -> tuple[str, ...]:
     member = seat.member
-    node = seat.node.name if seat.node else "<none>" if cluster.config else f"{seat.name}?"
+    node = seat.name if seat.node or cluster.is_external else "<none>"
+    node = node if cluster.config else f"{seat.name}?"
     if not member:
         return (node, "<none>", NONE, NONE, seat.zone or NONE, *[NONE] * 7)
     return (
@@ -77,7 +87,7 @@ def as_document(cluster: Cluster, ways: Mapping[int, str]) -> dict[str, Any]:
         "leader": f"{etcd.leader:x}" if etcd.leader else None,
         "quorum": quorum_as_document(cluster),
         "members": [_member(cluster, s, s.member, ways) for s in cluster.seats if s.member],
-        "otherClusters": [_rival(rival) for rival in etcd.rivals],
+        "otherClusters": [*map(_rival, etcd.rivals), *_events(cluster.of_events, ways)],
         "operations": [_operation(intent) for intent in cluster.unfinished],
         "findings": list(map(finding_as_document, findings(cluster))),
     }
@@ -112,6 +122,7 @@ def _member(
 ) -> dict[str, Any]:
     return listed_member(member) | {
         "node": seat.node.name if seat.node else None,
+        "host": seat.alias,
         "zone": seat.zone,
         "role": _role(cluster, member),
         "health": member.health.value,
@@ -125,11 +136,28 @@ def _member(
 
 def _rival(rival: Rival) -> dict[str, Any]:
     return {
+        "purpose": "rival",
         "clusterID": f"{rival.cluster_id:x}",
         "available": rival.has_quorum,
         "answersAt": list(rival.addresses),
         "members": [listed_member(member) for member in rival.members],
     }
+
+
+def _events(events: Cluster | None, ways: Mapping[int, str]) -> list[dict[str, Any]]:
+    if not events:
+        return []
+    etcd, seats = events.etcd, events.seats
+    document = {
+        "purpose": "events",
+        "clusterID": f"{etcd.cluster_id:x}",
+        "available": etcd.is_available,
+        "answersAt": [seat.address for seat in seats if seat.member and seat.member.answers],
+        "leader": f"{etcd.leader:x}" if etcd.leader else None,
+        "quorum": quorum_as_document(events),
+        "members": [_member(events, seat, seat.member, ways) for seat in seats if seat.member],
+    }
+    return [document]
 
 
 def _operation(intent: Intent) -> dict[str, Any]:

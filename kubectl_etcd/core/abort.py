@@ -22,11 +22,15 @@ def _undoings(survey: Survey, intent: Intent) -> Iterator[tuple[Action, str, int
     for index, swap in enumerate(intent.swaps if intent.cluster_id == etcd.cluster_id else ()):
         if swap.new and swap.new.stage is Stage.STARTED:
             member = intent.newcomer(swap.new, etcd)
-            if member and not member.is_learner:
+            if member and not member.is_learner and not intent.is_external:
                 yield Action.JOIN, f"Finish joining {swap.new.label}, which votes already", index
             else:
                 yield Action.UNDO_JOIN, f"Undo the join of {swap.new.label}", index
-        if swap.old and etcd.member(swap.old.member_id):
+        if not swap.old:
+            continue
+        # An external control plane's Node does without a member.
+        node = survey.cluster.node(swap.old.node_uid)
+        if node if intent.is_external else etcd.member(swap.old.member_id):
             yield Action.RESTART, f"Restart and uncordon {swap.old.name}", index
     yield Action.FORGET, "Delete the operation's record", 0
 
@@ -34,7 +38,7 @@ def _undoings(survey: Survey, intent: Intent) -> Iterator[tuple[Action, str, int
 def reason_to_spare(survey: Survey, intent: Intent, new: Arrival, facts: HostFacts) -> str | None:
     """Days may pass before an abort, and the host may have been put to another use."""
     cluster = survey.cluster
-    if sign := sign_of_another_cluster(facts, cluster.ca_pins):
+    if sign := sign_of_another_cluster(facts, cluster.own_pins):
         return sign
     for node in () if intent.newcomer(new, cluster.etcd) else cluster.nodes:
         if node.ready and not node.is_control_plane and {*node.addresses} & {*facts.addresses}:
@@ -45,7 +49,7 @@ def reason_to_spare(survey: Survey, intent: Intent, new: Arrival, facts: HostFac
 def left_behind(survey: Survey, intent: Intent) -> Iterator[str]:
     cluster = survey.cluster
     for old in intent.departures:
-        if not cluster.etcd.member(old.member_id) and cluster.node(old.node_uid):
+        if old.member_id and not cluster.etcd.member(old.member_id) and cluster.node(old.node_uid):
             yield f"{old.name}'s member is gone already. To finish: {command('remove', old.name)}"
 
 

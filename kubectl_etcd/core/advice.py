@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from kubectl_etcd.core.addresses import API_PORT, PEER_PORT, is_loopback, split, url, with_port
 from kubectl_etcd.core.cluster import Cluster
@@ -25,6 +26,7 @@ from kubectl_etcd.core.words import command, listed, release_of, size
 OLDEST_ETCD, OLDEST_KUBEADM = (3, 5), (1, 29)
 LOOK_FROM_A_SURVIVOR = command("status", "--host-access", "ssh")
 RENEW = "kubeadm certs check-expiration\nkubeadm certs renew all"
+RENEW_BY_KUBESPRAY = "ansible-playbook cluster.yml --tags etcd -e force_etcd_cert_refresh=true"
 CHECK = command("check")
 SHRINK = command("defrag", "--compact")
 DISARM = command("alarm", "disarm")
@@ -42,11 +44,23 @@ FOREIGN_ETCD = Objection(
     "Make --context, --endpoints and --pki-dir agree. To see the contexts:",
     "kubectl config get-contexts",
 )
-EXTERNAL_ETCD = Objection(
-    "this cluster's etcd is external, and only stacked etcd can be changed.\n"
-    "Use the tool that installed it. To see its members:",
-    command("status", "-o", "wide"),
-)
+
+
+def of_events(objection: Objection) -> Objection:
+    return replace(objection, message=f"in the events cluster, {objection.message}")
+
+
+def without_events(cluster: Cluster) -> Objection:
+    return Objection(
+        f"the API servers keep Events in a second etcd cluster, and {cluster.events_error}.\n"
+        "Start its members. On their hosts:",
+        "systemctl restart etcd-events",
+    )
+
+
+def renewal(holder: str) -> str:
+    """Kubespray keeps etcd's certificates in a folder of its own."""
+    return RENEW_BY_KUBESPRAY if "/etc/ssl/etcd" in holder else RENEW
 
 
 def mend_first(lead: str, cluster: Cluster, ill: Sequence[Member]) -> Objection:
@@ -84,7 +98,9 @@ def without_quorum(cluster: Cluster) -> Objection:
     return Objection(
         f"there is no quorum: {count}\nRestart {which} before you try `{last_resort}` or a "
         "snapshot: a restart loses nothing. On that host:",
-        "systemctl restart kubelet",
+        "systemctl restart kubelet"
+        if cluster.is_stacked
+        else "systemctl restart kubelet  # or etcd",
     )
 
 

@@ -7,6 +7,7 @@ from kubectl_etcd.core import advice, strays
 from kubectl_etcd.core.addresses import host_of, is_loopback
 from kubectl_etcd.core.cluster import Cluster
 from kubectl_etcd.core.drift import node_drifts
+from kubectl_etcd.core.external import inventory_drift
 from kubectl_etcd.core.findings import Finding, error, findings, info, of_expiry, ranked, warning
 from kubectl_etcd.core.mapping import Seat
 from kubectl_etcd.core.members import Certificate
@@ -174,6 +175,8 @@ def _of_upkeep(audit: Audit) -> Iterator[Finding]:
     cluster = audit.cluster
     if found := node_drifts(cluster):
         yield warning("config-drift", advice.about_drift(found, acceptable=True))
+    for objection in inventory_drift.drift(cluster):
+        yield warning("inventory-drift", objection)
     nodes = [seat.node for seat in cluster.seats if seat.node and seat.member]
     if any(node.zone for node in nodes):
         for node in (node for node in nodes if not node.zone):

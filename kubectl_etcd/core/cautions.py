@@ -1,8 +1,10 @@
 """What the operator should know about a plan, although no guard refuses it."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from kubectl_etcd.core import advice
+from kubectl_etcd.core.external.servers import names_members
 from kubectl_etcd.core.guards.case import Case
 from kubectl_etcd.core.guards.leaving import staying_hosts
 from kubectl_etcd.core.hosts import HostFailure
@@ -14,7 +16,23 @@ from kubectl_etcd.core.words import listed
 
 
 def cautions(case: Case) -> list[str]:
-    return [*_about_hosts(case), *_about_joins(case), *_about_the_end(case)]
+    main = replace(case, plan=case.plan.part(is_events=False))
+    joins = _about_lists(case) if case.intent.is_external else _about_joins(case)
+    return [*_about_hosts(case), *joins, *_about_the_end(main)]
+
+
+def _about_lists(case: Case) -> Iterator[str]:
+    cluster = case.cluster
+    serving = [seat.name for seat in cluster.seats if seat.serves_api]
+    if case.plan.having(Action.REPOINT_SERVERS):
+        if len(serving) == 1:
+            yield f"{serving[0]} has the only API server, so the API is away while that restarts."
+        planes = (s for s in cluster.seats if s.node and s.node.is_control_plane)
+        leaving = {old.address for old in case.intent.departures if old.node_uid}
+        if idle := [s.name for s in planes if not s.serves_api and s.address not in leaving]:
+            yield f"the API server on {listed(idle)} is not ready, and keeps its old list."
+    elif case.plan.having(Action.JOIN, Action.REMOVE_MEMBER) and not names_members(cluster):
+        yield "the API servers name no member, so whatever leads them to etcd needs changing."
 
 
 def _about_hosts(case: Case) -> Iterator[str]:

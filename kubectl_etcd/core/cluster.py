@@ -1,11 +1,12 @@
 """Everything that one look at a cluster shows."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
 
 from kubectl_etcd.core.intent import Departure, Intent
+from kubectl_etcd.core.inventory import Inventory
 from kubectl_etcd.core.mapping import Seat, map_seats
 from kubectl_etcd.core.members import Certificate, Etcd, Health, Member
 from kubectl_etcd.core.nodes import ETCD, ApiReference, KubeadmConfig, Node
@@ -35,10 +36,50 @@ class Cluster:
     lock_holder: str | None = None
     # Removed hosts that were left unerased, and now answer again.
     strays: tuple[Departure, ...] = ()
+    inventory: Inventory = field(default_factory=Inventory)
+    # An external member's host may have only etcd's CA to show whose it is.
+    etcd_ca_pins: frozenset[str] = frozenset()
+    # The separate cluster for Events, or why there is no word from one that is configured.
+    events: Etcd | None = None
+    events_error: str = ""
+    # Names by address, where a member's own would mislead.
+    host_names: Mapping[str, str] = field(default_factory=dict)
 
     @cached_property
     def seats(self) -> tuple[Seat, ...]:
-        return map_seats(self.etcd.members, self.nodes)
+        seats = map_seats(self.etcd.members, self.nodes)
+        if not self.is_external and not self.inventory.machines and not self.host_names:
+            return seats
+        return tuple(sorted(map(self._placed, seats), key=lambda seat: (not seat.node, seat.name)))
+
+    def _placed(self, seat: Seat) -> Seat:
+        machine = self.inventory.find(seat.name, seat.address)
+        alias = self.host_names.get(seat.address) or (machine.name if machine else None)
+        zone = machine.zone if machine else None
+        return replace(seat, is_stacked=not self.is_external, alias=alias, stated_zone=zone)
+
+    @cached_property
+    def of_events(self) -> "Cluster | None":
+        """As if the events cluster were the only one. Its members go by their hosts' names."""
+        if not self.events:
+            return None
+        names = {at: at for member in self.events.members for at in member.all_addresses}
+        names |= {seat.address: seat.name for seat in self.seats}
+        return replace(self, etcd=self.events, events=None, host_names=names)
+
+    @property
+    def own_pins(self) -> frozenset[str]:
+        return self.ca_pins | self.etcd_ca_pins
+
+    @property
+    def is_external(self) -> bool:
+        return bool(self.config and self.config.external)
+
+    def is_alive(self, old: Departure) -> bool:
+        member, node = self.etcd.member(old.member_id), self.node(old.node_uid)
+        if member and not member.is_dead:
+            return True
+        return self.is_external and bool(node and node.ready and node.is_up)
 
     @property
     def quorum(self) -> Quorum:

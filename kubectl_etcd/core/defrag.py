@@ -28,6 +28,12 @@ class Defrag:
     behind_endpoint: frozenset[str] = frozenset()
 
     @property
+    def of_events(self) -> "Defrag | None":
+        view = self.survey.cluster.of_events
+        done = [(action, ~index) for action, index in self.done]
+        return Defrag(replace(self.survey, cluster=view), self.compact, done) if view else None
+
+    @property
     def will_compact(self) -> bool:
         return self.compact and (Action.COMPACT, 0) not in self.done
 
@@ -59,7 +65,8 @@ class Defrag:
 
     def stalls_an_api_server(self, member: Member) -> bool:
         is_long = (member.db_in_use or 0) >= LONG_STALL_BYTES
-        return is_long and self.survey.cluster.seat_of(member).serves_api
+        seat = self.survey.cluster.seat_of(member)
+        return is_long and seat.is_stacked and seat.serves_api
 
     def stops_api_server(self, member: Member) -> bool:
         return self.stalls_an_api_server(member) and not self.why_clients_wait(member)
@@ -93,6 +100,9 @@ def plan_defrag(defrag: Defrag) -> Plan:
         steps.append(disarming(cluster, full))
     spared = [m for m in etcd.voters if m.is_healthy_voter and m not in defrag.members]
     names = listed(sorted(map(cluster.name_of, spared)))
+    events = defrag.of_events
+    for step in plan_defrag(events).steps if events else ():
+        steps.append(replace(step, text=f"{step.text} (events)", is_events=True))
     return Plan(tuple(steps), f"There is little to gain on {names}." if spared else "")
 
 

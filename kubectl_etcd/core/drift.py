@@ -94,6 +94,8 @@ def node_specific(cluster: Cluster) -> list[NodeSpecific]:
     found = []
     for component, flags in cluster.config.extra_flags.items() if cluster.config else ():
         for flag, value in ((name, each) for name, values in flags.items() for each in values):
+            if cluster.is_external and flag.startswith("etcd-servers"):
+                continue
             named = (owners.get(host_of(part)) for part in re.split("[,=]", value))
             if owner := next(filter(None, named), None):
                 found.append(NodeSpecific(component, flag, value, owner))
@@ -105,7 +107,7 @@ def node_drifts(cluster: Cluster) -> dict[Drift, list[str]]:
     specific = {(flag.component, flag.flag) for flag in node_specific(cluster)}
     found: dict[Drift, list[str]] = {}
     for seat in cluster.seats:
-        if cluster.config and seat.node and seat.is_healthy_voter:
+        if cluster.config and seat.node and (seat.is_healthy_voter or seat.serves_api):
             for drift in drifts(seat.node, cluster.config):
                 if (drift.component, drift.flag) not in specific:
                     found.setdefault(drift, []).append(seat.name)
@@ -118,7 +120,8 @@ def drifts(node: Node, config: KubeadmConfig) -> list[Drift]:
         defaults = _defaults(component, config)
         extra = config.extra_flags.get(component, {})
         for flag in sorted({*pod.flags, *extra}):
-            if flag in _DERIVED[component].split() and flag not in extra:
+            is_kept_in_step = config.external and flag.startswith("etcd-servers") and flag in extra
+            if is_kept_in_step or (flag in _DERIVED[component].split() and flag not in extra):
                 continue
             running = pod.flags.get(flag, ())
             configured = extra.get(flag) or ((defaults[flag],) if flag in defaults else ())

@@ -53,7 +53,7 @@ class Move:
         return facts if isinstance(facts, HostFacts) and not self.doubt(node, facts) else None
 
     def doubt(self, node: Node, facts: HostFacts) -> str | None:
-        return doubt_about(facts, node.address, node.machine_id, self.survey.cluster.ca_pins)
+        return doubt_about(facts, node.address, node.machine_id, self.survey.cluster.own_pins)
 
     def is_stale(self, server: str) -> bool:
         is_proxy = is_loopback(host_of(server))

@@ -1,13 +1,14 @@
 """What `status` has to say about a cluster. The IDs are part of the interface."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from enum import StrEnum
 
 from kubectl_etcd.core import advice
 from kubectl_etcd.core.addresses import is_ip
 from kubectl_etcd.core.cluster import Cluster
+from kubectl_etcd.core.external import servers
 from kubectl_etcd.core.mapping import Seat
 from kubectl_etcd.core.members import Certificate, Member
 from kubectl_etcd.core.nodes import CONTROL_PLANE_LABEL, Node
@@ -46,7 +47,15 @@ def info(finding_id: str, objection: Objection) -> Finding:
 
 
 def findings(cluster: Cluster) -> list[Finding]:
-    sources = (_of_etcd, _of_operations, _of_seats, _of_strays, _of_layout, _of_kubernetes)
+    sources = (
+        _of_etcd,
+        _of_operations,
+        _of_seats,
+        _of_strays,
+        _of_layout,
+        _of_kubernetes,
+        _of_events,
+    )
     found = [finding for source in sources for finding in source(cluster)]
     return ranked([*found, *of_expiry(cluster.certificates, cluster.now)])
 
@@ -66,6 +75,24 @@ def _of_etcd(cluster: Cluster) -> Iterator[Finding]:
         yield error("alarm", advice.about_alarm(cluster, alarm))
     for objection in advice.about_versions(cluster):
         yield warning("unsupported-version", objection)
+
+
+def _of_events(cluster: Cluster) -> Iterator[Finding]:
+    if cluster.events_error:
+        yield error("quorum", advice.without_events(cluster))
+    if not (view := cluster.of_events):
+        return
+    if not view.etcd.is_available:
+        yield error(
+            "quorum", advice.without_events(replace(cluster, events_error="it has no quorum"))
+        )
+    for alarm in view.etcd.alarms:
+        yield error("alarm", advice.of_events(advice.about_alarm(view, alarm)))
+    # A host that is dead altogether has its finding already.
+    ill = {at for member in cluster.etcd.members if member.trouble for at in member.all_addresses}
+    for member in (m for m in view.etcd.members if ill.isdisjoint(m.all_addresses)):
+        for finding in _of_member(view, view.seat_of(member), member):
+            yield replace(finding, message=f"in the events cluster, {finding.message}")
 
 
 def _of_operations(cluster: Cluster) -> Iterator[Finding]:
@@ -89,6 +116,8 @@ def _of_seats(cluster: Cluster) -> Iterator[Finding]:
             yield error("ambiguous-target", advice.about_conflict(seat.conflict))
         elif cluster.is_stacked and not cluster.etcd_is_foreign:
             yield from _of_pairing(cluster, seat)
+        elif cluster.is_external and seat.node and seat.node.is_control_plane:
+            yield from _of_api_server(seat, seat.node)
     names = [member.name for member in cluster.etcd.members if member.name]
     for name in sorted({name for name in names if names.count(name) > 1}):
         ids = listed(member.hex_id for member in cluster.etcd.members if member.name == name)
@@ -147,10 +176,16 @@ def _of_pairing(cluster: Cluster, seat: Seat) -> Iterator[Finding]:
                 f"kubectl label node {node.name} {CONTROL_PLANE_LABEL}=",
             )
             yield warning("missing-label", objection)
-        if seat.is_healthy_voter and not seat.serves_api:
-            message = f"the API server on {node.name} is not ready, although its member is:"
-            fix = f"kubectl -n kube-system describe pod kube-apiserver-{node.name}"
-            yield warning("api-server-down", Objection(message, fix))
+        if seat.is_healthy_voter:
+            yield from _of_api_server(seat, node)
+
+
+def _of_api_server(seat: Seat, node: Node) -> Iterator[Finding]:
+    if not seat.serves_api:
+        although = ", although its member is" * seat.is_healthy_voter
+        message = f"the API server on {node.name} is not ready{although}:"
+        fix = f"kubectl -n kube-system describe pod kube-apiserver-{node.name}"
+        yield warning("api-server-down", Objection(message, fix))
 
 
 def _namesake_node(cluster: Cluster, member: Member) -> Node | None:
@@ -208,23 +243,24 @@ def _of_layout(cluster: Cluster) -> Iterator[Finding]:
 
 def of_expiry(certificates: Iterable[Certificate], now: datetime) -> Iterator[Finding]:
     for certificate in certificates:
-        left = certificate.not_after - now
+        left, renew = certificate.not_after - now, advice.renewal(certificate.holder)
         if now < certificate.not_before:
             message = f"{certificate} is not yet valid. Check the clocks; or on its host:"
-            yield error("certificate-expiry", Objection(message, advice.RENEW))
+            yield error("certificate-expiry", Objection(message, renew))
         elif timedelta() < left < EXPIRY_NOTICE:
             message = f"{certificate} expires in {counted(left.days, 'day')}. On its host:"
-            yield warning("certificate-expiry", Objection(message, advice.RENEW))
+            yield warning("certificate-expiry", Objection(message, renew))
         elif left <= timedelta():
             message = f"{certificate} has expired. On its host:"
-            yield error("certificate-expiry", Objection(message, advice.RENEW))
+            yield error("certificate-expiry", Objection(message, renew))
 
 
 def _of_kubernetes(cluster: Cluster) -> Iterator[Finding]:
     if not cluster.config:
         yield warning("api-unavailable", advice.without_api(cluster))
     elif cluster.config.external:
-        yield info("external-etcd", advice.EXTERNAL_ETCD)
+        for objection in () if cluster.lock_holder else servers.about_stale_lists(cluster):
+            yield warning("stale-endpoint", objection)
     for objection in advice.about_managers(cluster):
         yield info("managed-cluster", objection)
     for seat in cluster.seats if len(cluster.seats) > 1 else ():

@@ -1,8 +1,13 @@
 """What is known of a machine, and whether it is the one that was meant."""
 
+import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
+
+from kubectl_etcd.core.installation import Installation
+
+_OF_A_MEMBER = re.compile(r"/(etcd\.yaml|member|etcd/\w+\.crt)$")
 
 
 @dataclass(frozen=True)
@@ -54,6 +59,32 @@ class HostFacts:
     # Folders with etcd data that a restore or a recovery has set aside.
     old_data: tuple[str, ...] = ()
     snapshots: tuple[str, ...] = ()
+    # Of `addresses`, those that reach it through NAT, each with the one that it holds.
+    translated: Mapping[str, str] = field(default_factory=dict)
+    # These are read only where etcd is external.
+    installations: tuple[Installation, ...] = ()
+    member_data: tuple[str, ...] = ()
+    has_etcd_ca_key: bool = False
+    has_kubelet: bool = True
+    architecture: str = ""
+
+    def installation(self, *, is_events: bool = False) -> Installation | None:
+        return next((found for found in self.installations if found.is_events == is_events), None)
+
+    def held(self, address: str) -> str:
+        return self.translated.get(address, address)
+
+    def reached_at(self, address: str, held: str) -> "HostFacts":
+        """Takes note of NAT, if that is what these two addresses mean."""
+        if not address or address in self.addresses or held not in self.addresses:
+            return self
+        translated = {**self.translated, address: held}
+        return replace(self, addresses=(*self.addresses, address), translated=translated)
+
+    @property
+    def node_leftovers(self) -> tuple[str, ...]:
+        """Those that are not a member's."""
+        return tuple(path for path in self.leftovers if not _OF_A_MEMBER.search(path))
 
     @property
     def floating_address(self) -> str | None:

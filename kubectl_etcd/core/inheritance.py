@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from kubectl_etcd.core.hosts import UNCOPYABLE, Addon, HostFacts
-from kubectl_etcd.core.intent import Intent, Swap
+from kubectl_etcd.core.intent import Intent, Stage, Swap
 from kubectl_etcd.core.mapping import Seat
 from kubectl_etcd.core.nodes import API_SERVER, KUBERNETES_DIR, MANIFESTS_DIR, KubeadmConfig
 from kubectl_etcd.core.survey import Survey
@@ -28,11 +28,18 @@ def is_within(path: str, folder: str) -> bool:
 
 
 def shared_keys(config: KubeadmConfig) -> list[str]:
-    return [f"{config.pki_dir}/{name}" for name in _SHARED_KEYS]
+    return _in_pki(config, _SHARED_KEYS)
+
+
+def _in_pki(config: KubeadmConfig, names: tuple[str, ...]) -> list[str]:
+    wanted = (name for name in names if not (config.external and name.startswith("etcd/")))
+    return [f"{config.pki_dir}/{name}" for name in wanted]
 
 
 def shared_pki(config: KubeadmConfig) -> list[str]:
-    return shared_keys(config) + [f"{config.pki_dir}/{name}" for name in _SHARED_CERTIFICATES]
+    etcd = config.external
+    client = (etcd.ca_file, etcd.cert_file, etcd.key_file) if etcd else ()
+    return [*shared_keys(config), *_in_pki(config, _SHARED_CERTIFICATES), *filter(None, client)]
 
 
 def encryption_files(survey: Survey) -> set[str]:
@@ -103,9 +110,17 @@ def donor_for(survey: Survey, intent: Intent, swap: Swap) -> tuple[Seat, HostFac
     donors = [
         (seat, facts)
         for seat in survey.cluster.seats
-        if seat.member and seat.is_healthy_voter and (facts := survey.seat_host(seat))
+        if (seat.is_healthy_voter if seat.is_stacked else seat.serves_api)
+        if (facts := survey.seat_host(seat))
         if not (swap.in_place and seat.address == old)
-        if not (swap.new and intent.newcomer(swap.new, survey.cluster.etcd) == seat.member)
+        if not (
+            swap.new and swap.new.address == seat.address and swap.new.stage is not Stage.PLANNED
+        )
+        if not (
+            swap.new
+            and seat.member
+            and intent.newcomer(swap.new, survey.cluster.etcd) == seat.member
+        )
     ]
     return max(
         donors,

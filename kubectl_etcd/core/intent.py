@@ -10,6 +10,11 @@ from kubectl_etcd.core.marks import Marks
 from kubectl_etcd.core.members import Etcd, Member
 
 
+class Role(StrEnum):
+    ETCD = "etcd"
+    CONTROL_PLANE = "control-plane"
+
+
 @dataclass(frozen=True)
 class Departure:
     name: str
@@ -24,6 +29,9 @@ class Departure:
     was_rival: bool = False
     # Set as the operation ends, for a host that could not be reset.
     is_unerased: bool = False
+    # With external etcd: its member of the events cluster, and the role that the host keeps.
+    events_member_id: int | None = None
+    keeps: Role | None = None
 
     @property
     def is_stray(self) -> bool:
@@ -58,6 +66,9 @@ class Arrival:
     marks: Marks | None = None
     # The operator's hook has been told of it.
     is_announced: bool = False
+    # With external etcd.
+    roles: tuple[Role, ...] = tuple(Role)
+    member_name: str = ""
 
     @property
     def label(self) -> str:
@@ -84,6 +95,9 @@ class Intent:
     started_by: str
     started_at: datetime
     finished_at: datetime | None = None
+    is_external: bool = False
+    # The one that the operator picked.
+    role: Role | None = None
 
     @property
     def departures(self) -> tuple[Departure, ...]:
@@ -97,7 +111,7 @@ class Intent:
         return any(old.member_id == member.id for old in self.departures)
 
     def newcomer(self, arrival: Arrival, etcd: Etcd) -> Member | None:
-        for member in etcd.members:
+        for member in etcd.members if Role.ETCD in arrival.roles else ():
             at_its_address = arrival.address in member.addresses or not arrival.address
             if at_its_address and member.id not in self.prior_members:
                 return member
@@ -114,6 +128,11 @@ class Intent:
     def with_departures(self, change: Callable[[Departure], Departure]) -> "Intent":
         swaps = (replace(swap, old=swap.old and change(swap.old)) for swap in self.swaps)
         return replace(self, swaps=tuple(swaps))
+
+    def of_events(self, events: Etcd) -> "Intent":
+        """As if the events cluster were the only one."""
+        own = self.with_departures(lambda old: replace(old, member_id=old.events_member_id))
+        return replace(own, cluster_id=events.cluster_id)
 
     def noting_rivals(self, etcd: Etcd) -> "Intent":
         return self.with_departures(
@@ -155,9 +174,10 @@ class Request:
     # By host. "" stands for the only one.
     zones: Mapping[str, str] = field(default_factory=dict)
     addresses: Mapping[str, str] = field(default_factory=dict)
+    role: Role | None = None
 
     def is_met_by(self, intent: Intent) -> bool:
-        return len(self.wishes) == len(intent.swaps) and all(
+        return (self.role, len(self.wishes)) == (intent.role, len(intent.swaps)) and all(
             any(wish.is_met_by(swap) for swap in intent.swaps) for wish in self.wishes
         )
 

@@ -17,13 +17,17 @@ class Seat:
     node: Node | None
     evidence: str = ""
     conflict: str = ""
+    is_stacked: bool = True
+    # What an inventory says of its host.
+    alias: str | None = None
+    stated_zone: str | None = None
 
     @property
     def name(self) -> str:
         if self.node:
             return self.node.name
         assert self.member is not None
-        return self.member.name or self.member.hex_id
+        return self.alias or self.member.name or self.member.hex_id
 
     @cached_property
     def address(self) -> str:
@@ -43,7 +47,7 @@ class Seat:
 
     @property
     def zone(self) -> str | None:
-        return self.node.zone if self.node else None
+        return (self.node and self.node.zone) or self.stated_zone
 
     @cached_property
     def is_healthy_voter(self) -> bool:
@@ -51,8 +55,10 @@ class Seat:
 
     @cached_property
     def serves_api(self) -> bool:
+        if not self.node or API_SERVER not in self.node.pods:
+            return False
         # A stacked API server needs its own member, whatever its pod's stale status says.
-        if not self.node or API_SERVER not in self.node.pods or not self.is_healthy_voter:
+        if not (self.is_healthy_voter if self.is_stacked else self.node.ready):
             return False
         asked = self.node.api_is_ready
         return self.node.pods[API_SERVER].ready if asked is None else asked

@@ -6,8 +6,9 @@ from datetime import timedelta
 from kubectl_etcd.core.addresses import canonical
 from kubectl_etcd.core.cluster import Cluster
 from kubectl_etcd.core.errors import BadInput
+from kubectl_etcd.core.external import servers
 from kubectl_etcd.core.hosts import HostFacts
-from kubectl_etcd.core.intent import Arrival, Departure, Intent, Request, Swap, Wish
+from kubectl_etcd.core.intent import Arrival, Departure, Intent, Request, Role, Swap, Wish
 from kubectl_etcd.core.mapping import Seat
 from kubectl_etcd.core.marks import marks_of
 from kubectl_etcd.core.members import Health
@@ -37,40 +38,53 @@ def _still_stands(cluster: Cluster, request: Request, intent: Intent) -> bool:
         return False
     if any(not wish.target and not wish.host for wish in request.wishes):
         return False  # a bare `add` always asks for one more
-    newcomers = [intent.newcomer(arrival, cluster.etcd) for arrival in intent.arrivals]
+    arrived = [_seat_of(cluster, intent, arrival) for arrival in intent.arrivals]
     targets = [s for wish in request.wishes if wish.target for s in matching(cluster, wish.target)]
-    return all(member and member.is_healthy_voter for member in newcomers) and all(
-        seat.member and seat.member in newcomers for seat in targets
-    )
+
+    def has_left(seat: Seat) -> bool:
+        if intent.role is Role.CONTROL_PLANE:
+            return not seat.node
+        return intent.role is Role.ETCD and not seat.member
+
+    is_relisted = intent.is_external and bool(servers.pending(cluster, intent.departures, None))
+    return not is_relisted and all(arrived) and all(s in arrived or has_left(s) for s in targets)
+
+
+def _seat_of(cluster: Cluster, intent: Intent, arrival: Arrival) -> Seat | None:
+    """If it is healthy."""
+    if Role.ETCD not in arrival.roles:
+        return next((s for s in cluster.seats if s.name == arrival.name and s.serves_api), None)
+    member = intent.newcomer(arrival, cluster.etcd)
+    return cluster.seat_of(member) if member and member.is_healthy_voter else None
 
 
 def pin(survey: Survey, request: Request, operation_id: str, operator: str) -> Intent:
     cluster = survey.cluster
     joined = _joined_already(survey, request)
     swaps = tuple(_swap(survey, request, wish, joined.get(wish)) for wish in request.wishes)
-    olds = [(swap.old.member_id, swap.old.node_uid) for swap in swaps if swap.old]
-    if len(set(olds)) < len(olds):
-        raise BadInput("The same node is named twice.")
+    adopted = {seat.member.id for seat in joined.values() if seat.member}
+    return intent_of(cluster, request, swaps, adopted, operation_id, operator)
+
+
+def _waiting_learners(cluster: Cluster, swaps: tuple[Swap, ...]) -> set[int]:
+    """One that waits at a newcomer's address, such as a failed join leaves, becomes its own."""
     addresses = {swap.new.address for swap in swaps if swap.new and swap.new.host}
     leaving = {swap.old.member_id for swap in swaps if swap.old}
-    # kubeadm adopts a learner that waits at the newcomer's address, such as a failed join leaves.
-    adopted = {
+    return {
         member.id
-        for member in cluster.etcd.members
+        for member in (*cluster.etcd.members, *(cluster.events.members if cluster.events else ()))
         if member.is_learner and member.health is Health.UNSTARTED
         if addresses & set(member.addresses) and member.id not in leaving
     }
-    adopted |= {seat.member.id for seat in joined.values() if seat.member}
-    return _intent(cluster, request, swaps, adopted, operation_id, operator)
 
 
 def pin_stray(
     cluster: Cluster, request: Request, stray: Departure, operation_id: str, operator: str
 ) -> Intent:
-    return _intent(cluster, request, (Swap(stray),), set(), operation_id, operator)
+    return intent_of(cluster, request, (Swap(stray),), set(), operation_id, operator)
 
 
-def _intent(
+def intent_of(
     cluster: Cluster,
     request: Request,
     swaps: tuple[Swap, ...],
@@ -78,15 +92,22 @@ def _intent(
     operation_id: str,
     operator: str,
 ) -> Intent:
+    olds = [(s.old.address, s.old.member_id, s.old.node_uid) for s in swaps if s.old]
+    if len(set(olds)) < len(olds):
+        raise BadInput("The same node is named twice.")
+    adopted = adopted | _waiting_learners(cluster, swaps)
+    members = (*cluster.etcd.members, *(cluster.events.members if cluster.events else ()))
     return Intent(
         id=operation_id,
         words=request.words,
         cluster_id=cluster.etcd.cluster_id,
         swaps=swaps,
-        prior_members=tuple(m.id for m in cluster.etcd.members if m.id not in adopted),
+        prior_members=tuple(m.id for m in members if m.id not in adopted),
         survived_any_zone=fatal_zones(cluster.voter_zones) == (),
         started_by=operator,
         started_at=cluster.now,
+        is_external=cluster.is_external,
+        role=request.role,
     )
 
 
@@ -111,16 +132,30 @@ def _joined_already(survey: Survey, request: Request) -> dict[Wish, Seat]:
 
 def _swap(survey: Survey, request: Request, wish: Wish, joined: Seat | None) -> Swap:
     seat = resolve(survey.cluster, wish.target) if wish.target else None
-    old = _departure(survey, seat) if seat else None
-    if not wish.joins:
-        return Swap(old)
+    old = departure_of(survey, seat) if seat else None
+    new = arrival_for(survey, request, wish, seat, old, joined) if wish.joins else None
+    return Swap(old, new, wish.in_place)
+
+
+def arrival_for(
+    survey: Survey,
+    request: Request,
+    wish: Wish,
+    seat: Seat | None,
+    old: Departure | None,
+    joined: Seat | None = None,
+) -> Arrival:
     key = wish.host or wish.target or ""
     zone = request.zones.get(key) or request.zones.get("")
     address = canonical(request.addresses.get(key) or request.addresses.get("") or "")
-    if wish.in_place and seat and old:
+    if machine := survey.cluster.inventory.named((wish.host or "").rpartition("@")[2]):
+        zone = zone or machine.zone
+        access_ip = machine.access_ip if survey.cluster.is_external else None
+        address = address or access_ip or machine.ip or ""
+    if wish.in_place and old:
         report = survey.report(old.address)
-        new = Arrival(old.name, old.name if seat.node else "", address or old.address)
-        zone = zone or seat.zone
+        new = Arrival(old.name, old.name if seat and seat.node else "", address or old.address)
+        zone = zone or (seat.zone if seat else None)
     else:
         report = survey.newcomers.get(wish.host or "", survey.report(""))
         new = Arrival(wish.host, address=address)
@@ -135,10 +170,10 @@ def _swap(survey: Survey, request: Request, wish: Wish, joined: Seat | None) -> 
             address=new.address or report.peer_facing_address,
             machine_id=report.machine_id,
         )
-    return Swap(old, replace(new, zone=zone), wish.in_place)
+    return replace(new, zone=zone)
 
 
-def _departure(survey: Survey, seat: Seat) -> Departure:
+def departure_of(survey: Survey, seat: Seat) -> Departure:
     member, node, config = seat.member, seat.node, survey.cluster.config
     old = Departure(
         name=seat.name,

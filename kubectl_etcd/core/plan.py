@@ -27,10 +27,14 @@ class Action(StrEnum):
     CERTIFY = "certify"
     REPOINT = "repoint"
     CONFIGURE = "configure"
+    JOIN_NODE = "join-node"
+    REPOINT_SERVERS = "repoint-servers"
+    UNINSTALL = "uninstall"
     COMPACT = "compact"
     DEFRAGMENT = "defragment"
     DISARM = "disarm"
     SALVAGE = "salvage"
+    SALVAGE_EVENTS = "salvage-events"
     STAGE = "stage"
     HALT = "halt"
     FENCE = "fence"
@@ -47,6 +51,7 @@ UNOBSERVABLE = (
     Action.DRAIN,
     Action.STOP,
     Action.ERASE,
+    Action.UNINSTALL,
 )
 
 
@@ -62,10 +67,12 @@ class Step:
     zones: tuple[str | None, ...]
     # Who takes the snapshot, or the leadership.
     member: Member | None = None
+    # It changes the events cluster, and its quorum is that cluster's.
+    is_events: bool = False
 
     @property
     def key(self) -> tuple[Action, int]:
-        return self.action, self.swap
+        return self.action, ~self.swap if self.is_events else self.swap
 
 
 @dataclass(frozen=True)
@@ -75,6 +82,9 @@ class Plan:
 
     def having(self, *actions: Action) -> list[Step]:
         return [step for step in self.steps if step.action in actions]
+
+    def part(self, *, is_events: bool) -> "Plan":
+        return Plan(tuple(step for step in self.steps if step.is_events == is_events), self.reason)
 
     @property
     def is_only_a_snapshot(self) -> bool:

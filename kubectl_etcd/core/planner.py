@@ -45,12 +45,12 @@ def make_plan(survey: Survey, intent: Intent, done: Done = (), *, has_hook: bool
     steps = planner.steps
     changes_members = any(step.action in (Action.JOIN, Action.REMOVE_MEMBER) for step in steps)
     if changes_members and SNAPSHOT_KEY not in done:
-        steps.insert(0, _snapshot_step(survey, intent))
+        steps.insert(0, snapshot_step(survey, intent))
     if len(blank := blank_hosts(survey, intent)) > 1 and (Action.PREFLIGHT, 0) not in done:
         names = listed(swap.new.label for swap in blank if swap.new)
         text = f"Run kubeadm's preflight checks on {names}"
         steps.insert(0, standing_step(survey.cluster, Action.PREFLIGHT, text))
-    return Plan(tuple(steps), _reason(survey, intent))
+    return Plan(tuple(steps), reason_for(survey, intent))
 
 
 def blank_hosts(survey: Survey, intent: Intent) -> list[Swap]:
@@ -135,7 +135,7 @@ class _Planner:
         is_running = bool(node and node.ready and (is_alive or (node.is_up and is_unexamined)))
         was_drained = old.member_id is not None and not member
         is_rival = old.was_rival or self.cluster.etcd.has_rival_at(old.address)
-        if any(_has_taken_over(s, old) for s in self.intent.swaps) and not member:
+        if any(has_taken_over(s, old) for s in self.intent.swaps) and not member:
             is_installed = False  # what is on the host now belongs to the newcomer
 
         stop = f"Stop {old.name}'s controllers and API server"
@@ -178,19 +178,19 @@ class _Planner:
             self.add(Action.MOVE_LEADER, text, index, heir.member)
 
 
-def _has_taken_over(swap: Swap, old: Departure) -> bool:
+def has_taken_over(swap: Swap, old: Departure) -> bool:
     new = swap.new
     return bool(new and new.stage is not Stage.PLANNED and new.address == old.address)
 
 
-def _snapshot_step(survey: Survey, intent: Intent) -> Step:
+def snapshot_step(survey: Survey, intent: Intent) -> Step:
     keeper = snapshot_keeper(survey, intent)
     text = f"Save a snapshot on {keeper.name}" if keeper else "Save a snapshot"
     step = standing_step(survey.cluster, Action.SNAPSHOT, text)
     return replace(step, member=keeper.member if keeper else None)
 
 
-def _reason(survey: Survey, intent: Intent) -> str:
+def reason_for(survey: Survey, intent: Intent) -> str:
     if len(intent.swaps) > 1:
         return "Dead members leave first, and the leader last." if intent.departures else ""
     swap, etcd = intent.swaps[0], survey.cluster.etcd

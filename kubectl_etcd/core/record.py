@@ -5,11 +5,12 @@ from dataclasses import asdict
 from datetime import datetime
 from typing import Any
 
-from kubectl_etcd.core.intent import Arrival, Departure, Intent, Stage, Swap
+from kubectl_etcd.core.intent import Arrival, Departure, Intent, Role, Stage, Swap
 from kubectl_etcd.core.marks import Marks
 from kubectl_etcd.core.nodes import Taint
 
-FORMAT = 1
+# Format 2 adds what external etcd needs. A release that does not know it must leave it alone.
+STACKED, EXTERNAL = 1, 2
 
 
 class UnreadableRecord(Exception):
@@ -19,14 +20,14 @@ class UnreadableRecord(Exception):
 def encode(intent: Intent) -> str:
     return json.dumps(
         {
-            "format": FORMAT,
+            "format": EXTERNAL if intent.is_external else STACKED,
             "id": intent.id,
             "command": intent.words,
             "clusterID": f"{intent.cluster_id:x}",
             "swaps": [
                 {
-                    "old": swap.old and _encode_departure(swap.old),
-                    "new": swap.new and _encode_arrival(swap.new),
+                    "old": swap.old and _encode_departure(swap.old, intent.is_external),
+                    "new": swap.new and _encode_arrival(swap.new, intent.is_external),
                     "inPlace": swap.in_place,
                 }
                 for swap in intent.swaps
@@ -36,6 +37,7 @@ def encode(intent: Intent) -> str:
             "startedBy": intent.started_by,
             "startedAt": intent.started_at.isoformat(),
             "finishedAt": intent.finished_at and intent.finished_at.isoformat(),
+            **({"role": intent.role} if intent.is_external else {}),
         }
     )
 
@@ -43,7 +45,7 @@ def encode(intent: Intent) -> str:
 def decode(text: str | bytes) -> Intent:
     try:
         data = json.loads(text)
-        if data["format"] != FORMAT:
+        if data["format"] not in (STACKED, EXTERNAL):
             raise UnreadableRecord(f"it has format {data['format']}, from a later release")
         return Intent(
             id=data["id"],
@@ -62,12 +64,15 @@ def decode(text: str | bytes) -> Intent:
             started_by=data["startedBy"],
             started_at=datetime.fromisoformat(data["startedAt"]),
             finished_at=data["finishedAt"] and datetime.fromisoformat(data["finishedAt"]),
+            is_external=data["format"] == EXTERNAL,
+            role=data.get("role") and Role(data["role"]),
         )
     except (ValueError, KeyError, TypeError) as error:
         raise UnreadableRecord(f"it is damaged ({type(error).__name__}: {error})") from error
 
 
-def _encode_departure(old: Departure) -> dict[str, Any]:
+def _encode_departure(old: Departure, is_external: bool) -> dict[str, Any]:
+    events_id = None if old.events_member_id is None else f"{old.events_member_id:x}"
     return {
         "name": old.name,
         "address": old.address,
@@ -79,6 +84,7 @@ def _encode_departure(old: Departure) -> dict[str, Any]:
         "wasCordoned": old.was_cordoned,
         "wasRival": old.was_rival,
         "unerased": old.is_unerased,
+        **({"eventsMemberID": events_id, "keeps": old.keeps} if is_external else {}),
     }
 
 
@@ -94,10 +100,12 @@ def _decode_departure(data: dict[str, Any]) -> Departure:
         was_cordoned=data["wasCordoned"],
         was_rival=data["wasRival"],
         is_unerased=data["unerased"],
+        events_member_id=data.get("eventsMemberID") and int(data["eventsMemberID"], 16),
+        keeps=data.get("keeps") and Role(data["keeps"]),
     )
 
 
-def _encode_arrival(new: Arrival) -> dict[str, Any]:
+def _encode_arrival(new: Arrival, is_external: bool) -> dict[str, Any]:
     return {
         "host": new.host,
         "name": new.name,
@@ -107,6 +115,7 @@ def _encode_arrival(new: Arrival) -> dict[str, Any]:
         "stage": new.stage.value,
         "marks": new.marks and asdict(new.marks),
         "announced": new.is_announced,
+        **({"roles": new.roles, "memberName": new.member_name} if is_external else {}),
     }
 
 
@@ -121,4 +130,6 @@ def _decode_arrival(data: dict[str, Any]) -> Arrival:
         stage=Stage(data["stage"]),
         marks=marks and Marks(marks["labels"], tuple(Taint(**t) for t in marks["taints"])),
         is_announced=data["announced"],
+        roles=tuple(map(Role, data.get("roles", Role))),
+        member_name=data.get("memberName", ""),
     )

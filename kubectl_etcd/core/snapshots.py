@@ -1,7 +1,9 @@
 """Where the snapshot before a change is kept."""
 
+from kubectl_etcd.core.installation import Installation
 from kubectl_etcd.core.intent import Intent
 from kubectl_etcd.core.mapping import Seat
+from kubectl_etcd.core.nodes import ETCD, StaticPod
 from kubectl_etcd.core.survey import Survey
 
 SNAPSHOT_HEADROOM = 256 * 1024**2
@@ -24,3 +26,14 @@ def snapshot_keeper(survey: Survey, intent: Intent, but: str = "") -> Seat | Non
 
     seats = [s for s in survey.cluster.seats if s.is_healthy_voter and s.address != but]
     return min(filter(has_room, seats), key=cost, default=None)
+
+
+def installation_at(survey: Survey, seat: Seat) -> Installation:
+    """A stacked member's is known from kubeadm-config, and so is not read from its host."""
+    config = survey.cluster.config
+    assert config is not None
+    if found := survey.seat_installation(seat):
+        return found
+    data_dir = (seat.node and seat.node.data_dir) or config.data_dir
+    flags = {"data-dir": (data_dir,), "trusted-ca-file": (f"{config.pki_dir}/etcd/ca.crt",)}
+    return Installation("", StaticPod(ETCD, flags, mounts={data_dir: data_dir}))

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 
 from kubectl_etcd.core.cluster import Cluster
 from kubectl_etcd.core.hosts import NO_ACCESS, UNTRIED, HostFacts, HostReport, Link, doubt_about
-from kubectl_etcd.core.intent import Departure, Swap
+from kubectl_etcd.core.installation import Installation
+from kubectl_etcd.core.intent import Departure, Role, Swap
 from kubectl_etcd.core.mapping import Seat
 from kubectl_etcd.core.nodes import ENDPOINT
 from kubectl_etcd.core.workloads import Budget, Workload
@@ -31,7 +32,7 @@ class Survey:
     @property
     def is_wanted(self) -> bool:
         """Hosts are left alone while a guard on the cluster itself is sure to refuse."""
-        return self.cluster.is_stacked and self.cluster.quorum.holds
+        return bool(self.cluster.config) and self.cluster.quorum.holds
 
     @property
     def endpoint_floats(self) -> bool:
@@ -56,9 +57,13 @@ class Survey:
             return facts
         return None
 
+    def seat_installation(self, seat: Seat, *, is_events: bool = False) -> Installation | None:
+        facts = self.seat_host(seat)
+        return facts.installation(is_events=is_events) if facts else None
+
     def doubt_about_seat(self, seat: Seat, facts: HostFacts) -> str | None:
         machine_id = seat.node.machine_id if seat.node else None
-        return doubt_about(facts, seat.address, machine_id, self.cluster.ca_pins)
+        return doubt_about(facts, seat.address, machine_id, self.cluster.own_pins)
 
     def departing_host(self, old: Departure) -> HostFacts | None:
         """The departing host, if it was reached and proved."""
@@ -69,15 +74,15 @@ class Survey:
         facts = self.report(old.address)
         if not isinstance(facts, HostFacts):
             return None
-        if doubt := doubt_about(facts, old.address, old.machine_id, self.cluster.ca_pins):
+        if doubt := doubt_about(facts, old.address, old.machine_id, self.cluster.own_pins):
             return doubt
-        for node in self.cluster.nodes:
+        for node in () if old.keeps is Role.CONTROL_PLANE else self.cluster.nodes:
             is_here = old.address in node.all_addresses or (
                 node.machine_id == facts.machine_id and node.address in facts.addresses
             )
             if is_here and node.uid != old.node_uid:
                 return f"it is Node {node.name} now"
-        for member in self.cluster.etcd.members:
+        for member in () if old.keeps is Role.ETCD else self.cluster.etcd.members:
             is_here = bool(set(member.all_addresses) & set(facts.addresses))
             if is_here and member.id != old.member_id:
                 return f"it has the address of member {member.hex_id}"

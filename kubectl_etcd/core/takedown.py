@@ -16,6 +16,16 @@ def hindrances(cluster: Cluster, seat: Seat) -> list[str]:
         found.append("there is no quorum now")
     elif not after.holds and not is_dead:
         found.append(f"{after.healthy} of {now.voters} voters would be left; {now.needed} needed")
+    events = cluster.of_events
+    twin = next((s for s in events.seats if s.address == seat.address), None) if events else None
+    if (
+        events
+        and twin
+        and twin.is_healthy_voter
+        and not found
+        and not events.quorum.fault_tolerance
+    ):
+        found.append("the events cluster would lose its quorum")
     if seat.serves_api and sum(other.serves_api for other in cluster.seats) == 1:
         found.append("it has the only ready API server")
     named_by = (reference.source for reference in cluster.references_to(seat.all_addresses))

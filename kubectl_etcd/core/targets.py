@@ -37,7 +37,7 @@ def resolve(cluster: Cluster, target: str) -> Seat:
 def _matches(seat: Seat, target: str) -> bool:
     member, node = seat.member, seat.node
     names = [holder.name for holder in (node, member) if holder and holder.name]
-    if canonical(target) in map(canonical, names):
+    if canonical(target) in map(canonical, filter(None, (*names, seat.alias))):
         return True
     if member:
         return is_id(target, member.id) or host_of(target) in filter(None, member.addresses)

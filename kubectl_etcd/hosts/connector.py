@@ -10,8 +10,10 @@ from pathlib import Path
 from kubectl_etcd.core.addresses import canonical, is_ip
 from kubectl_etcd.core.errors import BadInput, Failure
 from kubectl_etcd.core.hosts import Obstacle
+from kubectl_etcd.core.inventory import Inventory
 from kubectl_etcd.hosts.host import Host, Unreachable
 from kubectl_etcd.hosts.local import LocalHost, is_own_address
+from kubectl_etcd.hosts.logins import options_for, usual_login
 from kubectl_etcd.hosts.ssh import SshHost
 from kubectl_etcd.support import process
 
@@ -30,7 +32,8 @@ def check_destination(host: str) -> None:
 
 
 class Connector:
-    def __init__(self, ssh_config: Path | None, ssh_user: str | None) -> None:
+    def __init__(self, ssh_config: Path | None, ssh_user: str | None, inventory: Inventory) -> None:
+        self._inventory = inventory
         self._config = ssh_config
         self._options = ["-F", str(ssh_config)] if ssh_config else []
         self._user = ssh_user
@@ -73,6 +76,8 @@ class Connector:
     def _find(self, name: str, address: str) -> Host:
         if is_own_address(address):
             return LocalHost()
+        if machine := self._inventory.find(name, address):
+            return self.named(machine.name)
         names = [n for n in dict.fromkeys((name, name.partition(".")[0])) if not is_ip(name)]
         names = [n for n in names if _DESTINATION.fullmatch(n)]
         aliases = [n for n in names if self._resolve(n).get("hostname", n) != n]
@@ -92,12 +97,34 @@ class Connector:
                 self._folder = self._folder or Path(tempfile.mkdtemp("", "kubectl-etcd-", "/tmp"))
                 folder = self._folder / str(len(self._connections))
                 folder.mkdir()
-                user = ["-l", self._user] if self._user and "@" not in destination else []
-                self._connections[destination] = SshHost(destination, self._options + user, folder)
+                self._connections[destination] = SshHost(
+                    destination, *self._way(destination), folder
+                )
             return self._connections[destination]
 
+    def _way(self, name: str) -> tuple[str, list[str]]:
+        """The destination and the options. Of two that conflict, ssh takes the first."""
+        inventory, (user, _, host) = self._inventory, name.removeprefix("ssh://").rpartition("@")
+        chosen = user or self._user
+        own = [*self._options, *(["-l", chosen] if chosen else [])]
+        if not inventory.machines:
+            return name, own
+        machine = inventory.named(host) or inventory.at(canonical(host))
+        bastion = inventory.bastion if inventory.bastion != machine else None
+        for used in filter(None, (machine, bastion)):
+            if used.flaw or not is_destination(used.login.destination):
+                flaw = used.flaw or f"{used.login.destination!r} is not a host"
+                message = f"the inventory's SSH settings for {used.name} cannot be used: {flaw}."
+                raise Unreachable(Obstacle.DENIED, message)
+        login = machine.login if machine else usual_login(inventory, name)
+        return login.destination, own + options_for(
+            login, bastion.login if bastion else None, self._options
+        )
+
     def aliases(self) -> list[str]:
-        """The hosts that --ssh-config names, if it is short enough to be one cluster's."""
+        """The inventory's hosts; else --ssh-config's, if they are few enough for one cluster."""
+        if machines := (*self._inventory.etcd, *self._inventory.control_planes):
+            return list(dict.fromkeys(m.name for m in machines if is_destination(m.name)))
         if not self._config:
             return []
         lines = re.findall(
@@ -112,8 +139,9 @@ class Connector:
 
     def _resolve(self, destination: str) -> dict[str, str]:
         if destination not in self._settings:
+            real, options = self._way(destination)
             try:
-                text = process.run(["ssh", *self._options, "-G", "--", destination], 10).text
+                text = process.run(["ssh", *options, "-G", "--", real], 10).text
             except Failure as error:
                 raise Unreachable(Obstacle.DENIED, f"{error}.") from error
             pairs = (line.partition(" ") for line in text.splitlines())

@@ -10,6 +10,7 @@ from pathlib import Path
 from kubectl_etcd.core.addresses import with_port
 from kubectl_etcd.core.errors import Failure
 from kubectl_etcd.core.hosts import Obstacle
+from kubectl_etcd.core.words import listed
 from kubectl_etcd.hosts.host import Host, Unreachable
 from kubectl_etcd.support import process
 from kubectl_etcd.support.threads import spawn
@@ -34,8 +35,8 @@ _GREETING = "sh -c 'echo \"kubectl-etcd uid $(id -u)\"; exec cat >/dev/null'"
 
 
 class SshHost(Host):
-    def __init__(self, destination: str, options: Sequence[str], folder: Path) -> None:
-        self.name = destination
+    def __init__(self, name: str, destination: str, options: Sequence[str], folder: Path) -> None:
+        self.name, self._destination = name, destination
         self._folder = folder
         fixed = (word for option in FIXED_OPTIONS for word in ("-o", option))
         self._ssh = ["ssh", *fixed, *options, "-S", str(folder / "ssh")]
@@ -51,19 +52,21 @@ class SshHost(Host):
 
     def _session(self, command: str) -> list[str]:
         own = ("-o", "ControlMaster=no", "-o", "ClearAllForwardings=yes")
-        return [*self._ssh, *own, "--", self.name, command]
+        return [*self._ssh, *own, "--", self._destination, command]
 
-    def connect(self, only_if_it_has: str | None = None) -> None:
-        """`only_if_it_has` names a folder. A host without it is left before sudo is tried."""
+    def connect(self, only_if_it_has: Sequence[str] = ()) -> None:
+        """A host that has none of these paths is left before sudo is tried."""
         with self._guard:
             if self._master and self._master.poll() is None:
                 return
             self.close()
             try:
                 self._sudo = ["sudo", "-n"] if self._log_in() else []
-                test = shlex.join(["test", "-d", only_if_it_has or "/"])
+                test = " || ".join(shlex.join(["test", "-e", path]) for path in only_if_it_has)
                 if only_if_it_has and process.run(self._session(test), LOGIN_SECONDS).code:
-                    raise Unreachable(Obstacle.DENIED, f"{self.name} has no {only_if_it_has}.")
+                    raise Unreachable(
+                        Obstacle.DENIED, f"{self.name} has no {listed(only_if_it_has, 'or')}."
+                    )
                 if self._sudo:
                     self._check_sudo()
             except BaseException:
@@ -76,7 +79,7 @@ class SshHost(Host):
         with open(self._folder / "log", "wb") as log:
             try:
                 self._master = master = subprocess.Popen(
-                    [*self._ssh, *own, "--", self.name, _GREETING],
+                    [*self._ssh, *own, "--", self._destination, _GREETING],
                     stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE,
                     stderr=log,
@@ -109,13 +112,18 @@ class SshHost(Host):
     def _log(self) -> str:
         return (self._folder / "log").read_text(errors="replace")
 
+    @property
+    def _or_bastion(self) -> str:
+        return ", or of its bastion," * any("ProxyCommand" in word for word in self._ssh)
+
     def _explain(self, log: str) -> Unreachable:
         said = process.last_lines(log, 1).rstrip(".")
         if "Host key verification failed" in log:
+            login = shlex.join(("ssh", self._destination))
             state = "has changed" if "HAS CHANGED" in log else "is not known"
             message = (
-                f"the SSH host key of {self.name} {state}. Check it, and add it to known_hosts, "
-                f"for example by running `ssh {shlex.quote(self.name)}` once."
+                f"the SSH host key of {self.name}{self._or_bastion} {state}. Check it, and add "
+                f"it to known_hosts, for example by running `{login}` once."
             )
             return Unreachable(Obstacle.DENIED, message)
         if re.search(r"Permission denied|Too many authentication", log):
@@ -140,7 +148,7 @@ class SshHost(Host):
                     "-O",
                     "forward",
                 ]
-                forward = ["-L", f"{path}:{with_port(host, port)}", "--", self.name]
+                forward = ["-L", f"{path}:{with_port(host, port)}", "--", self._destination]
                 done = process.run([*control, *forward], CONNECT_SECONDS)
                 if done.code:
                     raise Failure(f"no tunnel through {self.name}: {done.complaint}")

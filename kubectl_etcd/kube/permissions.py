@@ -21,7 +21,7 @@ class Permission(NamedTuple):
         return f"{what} in {self.namespace}" if self.namespace else what
 
 
-NEEDED = {
+NEEDED: dict[Action, tuple[Permission, ...]] = {
     Action.JOIN: (
         Permission("create", "secrets", "kube-system"),
         Permission("delete", "secrets", "kube-system"),
@@ -47,7 +47,11 @@ NEEDED = {
         Permission("patch", "daemonsets", "kube-system", "apps", "kube-proxy"),
     ),
     Action.DELETE_NODE: (Permission("delete", "nodes"),),
+    Action.REPOINT_SERVERS: (
+        Permission("patch", "configmaps", "kube-system", name="kubeadm-config"),
+    ),
 }
+NEEDED[Action.JOIN_NODE] = NEEDED[Action.JOIN]
 
 
 def require(api: Api, actions: Iterable[Action]) -> None:

@@ -6,6 +6,7 @@ import json
 import yaml
 
 from kubectl_etcd.core.addresses import API_PORT, split
+from kubectl_etcd.core.installation import Installation
 from kubectl_etcd.core.members import Certificate
 from kubectl_etcd.core.nodes import KUBERNETES_DIR, KubeadmConfig, Node
 from kubectl_etcd.hosts.host import Host
@@ -46,6 +47,20 @@ def read(host: Host, pki_dir: str) -> dict[str, Certificate]:
                 newest if name.endswith("ca") else chain[0], f"{host.name}:{path}"
             )
     return found
+
+
+def read_member(host: Host, own: Installation) -> dict[str, Certificate]:
+    """An external member's, by the names that they would have in kubeadm's PKI."""
+    flags = {
+        "etcd/ca": "trusted-ca-file",
+        "etcd/server": "cert-file",
+        "etcd/peer": "peer-cert-file",
+    }
+    paths = {name: own.pod.flag(flag) or "" for name, flag in flags.items()}
+    chains = {n: parse(host.run('cat "$path" || true', path=path)) for n, path in paths.items()}
+    return {
+        n: describe(chain[0], f"{host.name}:{paths[n]}") for n, chain in chains.items() if chain
+    }
 
 
 def reissue(host: Host, config: KubeadmConfig, node: Node, names: list[str], socket: str) -> None:

@@ -19,8 +19,10 @@ pids_of() {
 }
 is_gone() { [ -z "$(pids_of "$1")" ]; }
 # The folder with the programs of the running member, whatever the runtime. Its container is known
-# by the data folder that is mounted in it, which no name could fake.
+# by the data folder that is mounted in it, which no name could fake. A unit's are in
+# $programs_dir.
 members_programs() {
+  [ ! -x "${programs_dir:-/nonexistent}/etcdctl" ] || { echo "$programs_dir"; return; }
   for pid in $(pids_of etcd); do
     inside=$(tr '\\0' '\\n' <"/proc/$pid/cmdline" | sed -n 's/^--data-dir=//p')
     [ "/proc/$pid/root$inside" -ef "$data_dir" ] || continue

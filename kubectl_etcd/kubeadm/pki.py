@@ -3,22 +3,38 @@
 import base64
 from pathlib import Path
 
-from kubectl_etcd.core.addresses import is_ip, is_loopback
+from kubectl_etcd.core.addresses import host_of, is_ip, is_loopback
 from kubectl_etcd.core.errors import BadInput
-from kubectl_etcd.core.nodes import DEFAULT_PKI_DIR, MANIFESTS_DIR, PARKED_DIR, ExternalEtcd
+from kubectl_etcd.core.nodes import (
+    API_SERVER,
+    DEFAULT_PKI_DIR,
+    MANIFESTS_DIR,
+    PARKED_DIR,
+    ExternalEtcd,
+)
 from kubectl_etcd.hosts.host import Host
 from kubectl_etcd.support.certificates import describe, parse
 
 CLIENTS = ("etcd/healthcheck-client", "apiserver-etcd-client")
 LARGEST_FILE = 1024**2
 
-# The manifest knows certificatesDir even when the API, and so kubeadm-config, is gone.
+# Its own files know where the keys are even when the API, and so kubeadm-config, is gone.
 _READ_ON_HOST = f"""
 flag() {{
-  cat {MANIFESTS_DIR}/etcd.yaml {PARKED_DIR}/etcd.yaml 2>/dev/null | sed -n "s/.*- --$1=//p"
+  cat {MANIFESTS_DIR}/$1.yaml {PARKED_DIR}/$1.yaml 2>/dev/null | sed -n "s/.*- --$2=//p" | head -n 1
 }}
-if [ -z "$ca" ]; then
-  ca=$(flag trusted-ca-file | head -n 1)
+variable() {{
+  cat /etc/etcd.env /etc/etcd.env.parked 2>/dev/null | sed -n "s/^$1=//p" | tr -d '"'
+}}
+if [ -r "$key" ]; then :
+elif [ -f /etc/etcd.env ] || [ -f /etc/etcd.env.parked ]; then
+  ca=$(variable ETCD_TRUSTED_CA_FILE) cert=$(variable ETCDCTL_CERT) key=$(variable ETCDCTL_KEY)
+  cert=${{cert:-$(variable ETCD_CERT_FILE)}} key=${{key:-$(variable ETCD_KEY_FILE)}}
+elif ca=$(flag etcd trusted-ca-file); [ -z "$ca" ] && [ -n "$(flag {API_SERVER} etcd-cafile)" ]
+then
+  ca=$(flag {API_SERVER} etcd-cafile) cert=$(flag {API_SERVER} etcd-certfile)
+  key=$(flag {API_SERVER} etcd-keyfile)
+else
   ca=${{ca:-{DEFAULT_PKI_DIR}/etcd/ca.crt}}
   cert=${{ca%/*}}/healthcheck-client.crt key=${{ca%/*}}/healthcheck-client.key
 fi
@@ -27,7 +43,8 @@ for file in "$ca" "$cert" "$key"; do
   echo "$file $(base64 <"$file" | tr -d '\\n')"
 done
 echo "- $(base64 2>/dev/null <"${{ca%/*}}/../ca.crt" | tr -d '\\n')"
-flag advertise-client-urls
+echo "$(flag etcd advertise-client-urls),$(variable ETCD_ADVERTISE_CLIENT_URLS)"
+flag {API_SERVER} etcd-servers
 """
 
 
@@ -42,7 +59,10 @@ class HostPki:
         files = [line.rpartition(" ") for line in lines[:4]]
         self.names = [f"{host.name}:{name}" for name, _, _ in files[:3]]
         *self.contents, self.cluster_ca = (base64.b64decode(data) for _, _, data in files)
-        self.client_urls = [url for line in lines[4:] for url in line.split(",")]
+        own, listed = (list(filter(None, line.split(","))) for line in [*lines[4:], ""][:2])
+        # Of its own member, and of those that its API server is told of.
+        self.client_urls = own
+        self.listed_urls = [url for url in listed if not is_loopback(host_of(url))]
 
 
 def client_files(

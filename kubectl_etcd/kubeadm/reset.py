@@ -45,11 +45,14 @@ if [ -n "$keep_addons" ]; then
   done
 fi
 {_RESET} --cert-dir="$pki" ${{cri_socket:+--cri-socket="$cri_socket"}}
-within 30 is_gone etcd || fail "etcd still runs, so its data is left alone"
-if [ -n "$aside" ] && [ -d "$data_dir/member" ]; then
-  umask 077; mkdir -p {STATE_DIR}; mv "$data_dir/member" "{STATE_DIR}/$aside"
+if [ -n "$data_dir" ]; then
+  within 30 is_gone etcd || fail "etcd still runs, so its data is left alone"
+  if [ -n "$aside" ] && [ -d "$data_dir/member" ]; then
+    umask 077; mkdir -p {STATE_DIR}; mv "$data_dir/member" "{STATE_DIR}/$aside"
+  fi
+  rm -rf "$data_dir/member"
 fi
-rm -rf "$data_dir/member" {PARKED_DIR}
+rm -rf {PARKED_DIR}
 {_REMOVE_CARRIED}
 rmdir {STATE_DIR} 2>/dev/null || true
 for file in {KUBERNETES_DIR}/kubelet.conf {MANIFESTS_DIR}/etcd.yaml "$pki/ca.key"; do
@@ -68,7 +71,10 @@ def start(
     aside: str,
     report_to: tuple[str, str] | None,
 ) -> None:
-    """`aside` names a folder that keeps etcd's data. `report_to` is a Node and an API server."""
+    """With no `data_dir`, a member under systemd runs on, and its data stays as it is.
+
+    `aside` names a folder that keeps etcd's data. `report_to` is a Node and an API server.
+    """
     node, server = report_to or ("", "")
     jobs.start(
         host,

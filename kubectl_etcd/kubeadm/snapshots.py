@@ -1,5 +1,8 @@
 """The snapshot before a change. It holds every Secret, so it stays on control-plane hosts."""
 
+from datetime import datetime
+
+from kubectl_etcd.core.installation import Installation
 from kubectl_etcd.core.nodes import STATE_DIR
 from kubectl_etcd.hosts.host import Host, copy
 from kubectl_etcd.kubeadm.paths import PROCESSES, SNAPSHOT_DIR
@@ -20,9 +23,8 @@ keep() {{
 """
 # Hosts have no etcdctl, but the member's own container does.
 _TAKE = f"""{PROCESSES}
-etcdctl=$(members_programs)/etcdctl || fail "no etcd container with etcdctl runs on $data_dir"
-env -i "$etcdctl" --endpoints="$url" --cacert="$pki/etcd/ca.crt" \\
-  --cert="$pki/etcd/healthcheck-client.crt" --key="$pki/etcd/healthcheck-client.key" \\
+etcdctl=$(members_programs)/etcdctl || fail "no etcdctl is beside the etcd on $data_dir"
+env -i "$etcdctl" --endpoints="$url" --cacert="$ca" --cert="$cert" --key="$key" \\
   --command-timeout="${{limit}}s" snapshot save incoming >&2
 """
 _SAVE = f"{_FUNCTIONS}{_TAKE}keep"
@@ -36,9 +38,16 @@ cat
 """
 
 
-def save(host: Host, name: str, url: str, pki_dir: str, data_dir: str, seconds: float) -> str:
-    limit = f"{seconds:.0f}"
-    host.run(_SAVE, seconds + 30, name=name, url=url, pki=pki_dir, data_dir=data_dir, limit=limit)
+def variables(own: Installation, url: str, seconds: float) -> dict[str, str]:
+    """For the scripts that take one."""
+    files = dict(zip(("ca", "cert", "key"), own.client_files, strict=True))
+    folders = {"data_dir": own.data_dir, "programs_dir": own.programs_dir}
+    return {**files, **folders, "url": url, "limit": f"{seconds:.0f}"}
+
+
+def save(host: Host, own: Installation, url: str, now: datetime, seconds: float) -> str:
+    name = f"{now:%Y%m%dT%H%M%SZ}.db"
+    host.run(_SAVE, seconds + 30, b"", name=name, **variables(own, url, seconds))
     return f"{SNAPSHOT_DIR}/{name}"
 
 

@@ -1,6 +1,7 @@
 """Making a member's new data beside its old, which nothing here changes."""
 
-from kubectl_etcd.core.nodes import ASIDE_FOLDER, STATE_DIR
+from kubectl_etcd.core.installation import Installation
+from kubectl_etcd.core.nodes import ASIDE_FOLDER, STATE_DIR, StaticPod
 from kubectl_etcd.core.rescue import ticket as tickets
 from kubectl_etcd.core.rescue.scene import MemberHost
 from kubectl_etcd.etcd import wal
@@ -48,9 +49,11 @@ rm snapshot.db; printf %s "$ticket" >new/member/{TICKET_FILE}
 chown -R --reference="$data_dir" new; sync -f new
 """
 _COPY = f"""{PROCESSES}
-umask 077; mkdir "$work/copy"; cp -a "$data_dir/member" "$work/copy/"
-is_gone etcd || fail "etcd has started again while its data was copied"
-ls "$work/copy/member/wal" | grep '[.]wal$' | tail -n 1
+umask 077; mkdir "$work/copy"
+[ ! -e "$data_dir/member" ] || cp -a "$data_dir/member" "$work/copy/"
+if [ -n "$unit" ]; then [ "$(systemctl is-active "$unit")" != active ]; else is_gone etcd; fi ||
+  fail "etcd has started again while its data was copied"
+ls "$work/copy/member/wal" 2>/dev/null | grep '[.]wal$' | tail -n 1
 """
 _APPEND = 'dd of="$path" seek="$offset" oflag=seek_bytes conv=notrunc status=none'
 # In a network of its own, where it meets no old peer and no client.
@@ -75,19 +78,26 @@ rm -r copy
 """
 
 
+def about(own: Installation | None, data_dir: str) -> dict[str, str]:
+    """What the scripts that handle a member need to know of it."""
+    own = own or Installation("", StaticPod(""))
+    how = {"unit": own.unit, "file": own.file, "image": own.pod.image}
+    return how | {"data_dir": data_dir, "programs_dir": own.programs_dir}
+
+
 def work_dir(member: MemberHost) -> str:
     return f"{member.data_dir}/{ASIDE_FOLDER}/staging"
 
 
 def prepare(host: Host, member: MemberHost) -> None:
-    image = member.etcd.image if member.etcd else ""
-    host.run(_PREPARE, SECONDS, work=work_dir(member), data_dir=member.data_dir, image=image)
+    host.run(_PREPARE, SECONDS, b"", work=work_dir(member), **about(member.own, member.data_dir))
 
 
 def salvage(host: Host, member: MemberHost, seconds: float) -> int:
     """Leaves a snapshot of a stopped member. Returns how many entries only its log had."""
     work = work_dir(member)
-    name = host.run(_COPY, seconds, work=work, data_dir=member.data_dir).decode().strip()
+    variables = about(member.own, member.data_dir)
+    name = host.run(_COPY, seconds, b"", work=work, **variables).decode().strip()
     path, found = f"{work}/copy/member/wal/{name}", None
     if name:
         segment = host.run('cat "$path"', seconds, path=path)

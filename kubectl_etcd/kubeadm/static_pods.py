@@ -44,7 +44,7 @@ within 45 has_let_go || fail "kube-vip keeps $address"
 _NOTE_KUBELETS_SERVER = f"""
 mkdir -p {PARKED_DIR}; [ -e {KUBELETS_SERVER} ] || echo "$server" >{KUBELETS_SERVER}
 """
-_RESTART = f"""{kubeconfigs.SET_SERVER}
+RESTART = f"""{kubeconfigs.SET_SERVER}
 for file in {PARKED_DIR}/*; do [ ! -e "$file" ] || mv "$file" {MANIFESTS_DIR}/; done
 if [ -f {KUBELETS_SERVER} ]; then
   set_server {KUBELET_CONF} "$(cat {KUBELETS_SERVER})"
@@ -79,12 +79,8 @@ def lend_kubelet_a_server(host: Host, own: str, other: str) -> None:
 
 
 def arm_restart(host: Host, seconds: int) -> None:
-    safety_net.arm(host, seconds, _RESTART)
-
-
-def start_kubelet(host: Host) -> None:
-    host.run(f"{_RESTART}systemctl start kubelet")
+    safety_net.arm(host, seconds, RESTART)
 
 
 def restart(host: Host) -> None:
-    host.run(f"{_RESTART}{safety_net.DISARM}")
+    host.run(f"{RESTART}{safety_net.DISARM}")

@@ -1,8 +1,11 @@
 """abort."""
 
+from dataclasses import replace
+
 from kubectl_etcd.core.abort import judge_abort, left_behind, plan_abort
+from kubectl_etcd.core.cluster import Cluster
 from kubectl_etcd.core.hosts import HostFailure
-from kubectl_etcd.core.members import Member
+from kubectl_etcd.core.intent import Departure, Role
 from kubectl_etcd.core.nodes import RESTART_BY_HAND
 from kubectl_etcd.core.plan import Action, Step
 from kubectl_etcd.core.survey import Survey
@@ -12,6 +15,8 @@ from kubectl_etcd.kube import nodes
 from kubectl_etcd.kubeadm import static_pods
 from kubectl_etcd.operations import lock
 from kubectl_etcd.operations.consent import DRY_RUN, first_look, seek_consent
+from kubectl_etcd.operations.external import members
+from kubectl_etcd.operations.external import nodes as external_nodes
 from kubectl_etcd.operations.joining import by_plugin, join, undo
 from kubectl_etcd.operations.joining.newcomer import Newcomer
 from kubectl_etcd.operations.options import Access, Conduct
@@ -36,7 +41,7 @@ def abort(access: Access, conduct: Conduct, reporter: Reporter) -> str:
             return "Nothing to do: no operation is unfinished."
         # A later one is the removal of a dead member that held the earlier one up.
         intent = max(cluster.unfinished, key=lambda unfinished: unfinished.started_at)
-        surveyor = Surveyor(session, pods=True, dry_run=conduct.dry_run)
+        surveyor = Surveyor(session, pods=not cluster.is_external, dry_run=conduct.dry_run)
         run = Run(session, surveyor, reporter, conduct, intent, Survey(cluster))
         if not seek_consent(
             session, reporter, conduct, _propose(run, run.look(cluster)), "Drop it in"
@@ -71,6 +76,9 @@ def _execute(run: Run, steps: tuple[Step, ...]) -> None:
 
 def _settle_join(run: Run, step: Step) -> None:
     new = Newcomer(run, step.swap)
+    if run.intent.is_external:
+        _settle_external_join(new, step)
+        return
     if undo.undo(new):
         return
     # A voter without its kubelet's certificate or its label would be half a node.
@@ -87,15 +95,25 @@ def _settle_join(run: Run, step: Step) -> None:
     run.reporter.warn(f"{new.label} stays a voter. `kubectl etcd remove` retires it.")
 
 
+def _settle_external_join(new: Newcomer, step: Step) -> None:
+    run, roles = new.run, new.arrival.roles
+    if Role.CONTROL_PLANE in roles and not external_nodes.has_joined(new):
+        external_nodes.undo(new)
+    sides = (True, False) if run.cluster.events else (False,)
+    for is_events in sides if Role.ETCD in roles else ():
+        if not members.undo(new, replace(step, is_events=is_events)) and not is_events:
+            run.reporter.warn(f"{new.label} stays a voter. `kubectl etcd remove` retires it.")
+    new.revoke_credentials()
+
+
 def _restart(run: Run, step: Step) -> None:
     old, api = run.intent.swaps[step.swap].old, run.session.api
     assert old is not None
     node, member = run.cluster.node(old.node_uid), run.cluster.etcd.member(old.member_id)
-    assert member is not None
-    is_serving = run.cluster.seat_of(member).serves_api
+    is_serving, is_alive = _serves(run.cluster, old), run.cluster.is_alive(old)
     if facts := run.survey.departing_host(old):
         run.persist(lambda: static_pods.restart(run.surveyor.host(old.address, facts)))
-    elif not is_serving and not member.is_dead:
+    elif not is_serving and is_alive:
         run.reporter.instruct(f"On {old.name}, as root:", RESTART_BY_HAND)
     elif not is_serving:
         report = run.survey.report(old.address)
@@ -106,15 +124,16 @@ def _restart(run: Run, step: Step) -> None:
         )
     if node and node.cordoned and not old.was_cordoned:
         nodes.set_cordon(api, node, cordoned=False)
-    if node and not is_serving and member.is_healthy_voter:
+    if node and not is_serving and (member.is_healthy_voter if member else is_alive):
         try:
-            run.wait("the API server", lambda: _serves(run, member), 1, RESTART_SECONDS)
+            run.wait(
+                "the API server", lambda: _serves(run.session.observe(), old), 1, RESTART_SECONDS
+            )
         except TimedOut:  # it may be why the node was to be replaced
             run.reporter.warn(f"{old.name}'s API server is still not ready.")
-    if run.conduct.hook and not member.is_dead:
+    if run.conduct.hook and is_alive:
         hook.call(run, hook.JOINED, old.name, old.address)
 
 
-def _serves(run: Run, member: Member) -> bool:
-    seats = run.session.observe().seats
-    return any(seat.serves_api for seat in seats if seat.member and seat.member.id == member.id)
+def _serves(cluster: Cluster, old: Departure) -> bool:
+    return any(seat.serves_api and old.address in seat.all_addresses for seat in cluster.seats)

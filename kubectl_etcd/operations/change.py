@@ -8,11 +8,12 @@ from datetime import UTC, datetime
 from kubectl_etcd.core.alarms import patient_of
 from kubectl_etcd.core.cluster import Cluster
 from kubectl_etcd.core.errors import BadInput, Failure, Interrupted
+from kubectl_etcd.core.external.inventory_drift import inventory_change
 from kubectl_etcd.core.hosts import HostFacts, HostFailure
 from kubectl_etcd.core.intent import Departure, Intent, Request, Swap
 from kubectl_etcd.core.plan import UNOBSERVABLE, Action, Plan, Step
 from kubectl_etcd.core.survey import Survey
-from kubectl_etcd.core.verdicts import Refused
+from kubectl_etcd.core.verdicts import Refused, refusals
 from kubectl_etcd.core.words import command, counted, listed
 from kubectl_etcd.etcd.client import EtcdError
 from kubectl_etcd.hosts.connector import check_destination
@@ -21,6 +22,8 @@ from kubectl_etcd.kube import permissions
 from kubectl_etcd.kube.api import ApiDown
 from kubectl_etcd.operations import lock, store
 from kubectl_etcd.operations.consent import DRY_RUN, first_look, seek_consent
+from kubectl_etcd.operations.external import members, servers
+from kubectl_etcd.operations.external import nodes as external_nodes
 from kubectl_etcd.operations.intents import intent_for
 from kubectl_etcd.operations.joining import by_plugin, join
 from kubectl_etcd.operations.options import Access, Conduct
@@ -54,6 +57,13 @@ PERFORM: dict[Action, Callable[[Run, Step], None]] = {
     Action.ERASE: erase.erase,
     Action.DELETE_NODE: leave.delete_node,
 }
+PERFORM_EXTERNAL = PERFORM | {
+    Action.JOIN: members.join,
+    Action.JOIN_NODE: external_nodes.join,
+    Action.REPOINT_SERVERS: servers.repoint,
+    Action.ERASE: external_nodes.erase,
+    Action.UNINSTALL: members.uninstall,
+}
 # These leave the cluster as it was, so there is nothing yet to continue or to drop.
 HARMLESS = (Action.PREFLIGHT, Action.SNAPSHOT)
 MOST_TRIES = 8
@@ -81,7 +91,9 @@ def change(access: Access, conduct: Conduct, request: Request, reporter: Reporte
 def _change(
     session: Session, conduct: Conduct, reporter: Reporter, cluster: Cluster, request: Request
 ) -> str:
-    surveyor = Surveyor(session, pods=True, dry_run=conduct.dry_run)
+    if request.role and cluster.is_stacked:
+        raise BadInput("--role is for external etcd. A stacked node has both roles, or neither.")
+    surveyor = Surveyor(session, pods=not cluster.is_external, dry_run=conduct.dry_run)
     intent = intent_for(request, cluster, session, surveyor)
     if intent.finished_at:
         return _already_finished(intent)
@@ -93,6 +105,10 @@ def _change(
     run.look(None if strays else cluster)
     _let_a_join_come_up(run)
     run.agreed = proposal = run.proposal()
+    if intent.is_external and not (
+        proposal.plan.steps or run.is_recorded or refusals(proposal.verdicts)
+    ):
+        return "Nothing to do: the cluster is as this would leave it."
     if cluster.config:
         permissions.require(session.api, (step.action for step in proposal.plan.steps))
     if not seek_consent(session, reporter, conduct, proposal, _question(intent)):
@@ -164,14 +180,14 @@ def _execute(run: Run, again: str) -> str:
 def _confirm_under_the_lock(run: Run) -> Plan:
     """The prompt is not under the lock, so another run may have come and gone during it."""
     assert run.agreed is not None
-    members = {member.id for member in run.cluster.etcd.members}
+    known = {member.id for member in run.cluster.etcd.members}
     run.surveyor.look_for_workers_again()
     proposal = run.approved(settle=COMING_UP_SECONDS if run.is_recorded else FIRST_SETTLE_SECONDS)
     stored = next((i for i in run.cluster.operations if i.id == run.intent.id), None)
     if run.is_recorded:
         is_same = stored == run.intent
     else:
-        is_same = all(m.id in members or not m.name for m in run.cluster.etcd.members)
+        is_same = all(m.id in known or not m.name for m in run.cluster.etcd.members)
     if not is_same or not proposal.plan.follows(run.agreed.plan):
         raise Refused.by("locked", "the cluster changed after the plan was made. Run this again.")
     run.sweep_pods()
@@ -187,7 +203,7 @@ def _perform(run: Run, step: Step, behind: int, ahead: int, *, is_last_try: bool
     if intent != run.intent or not (run.is_recorded or step.action in HARMLESS):
         run.record(intent)
     try:
-        PERFORM[step.action](run, step)
+        (PERFORM_EXTERNAL if run.intent.is_external else PERFORM)[step.action](run, step)
     except (TryAgain, Unreachable, ApiDown, EtcdError) as why:
         # Every step can be repeated, and the next look tells a blip from a death.
         run.reporter.note(f"looking again: {why}")
@@ -201,7 +217,8 @@ def _perform(run: Run, step: Step, behind: int, ahead: int, *, is_last_try: bool
 
 def _conclude(run: Run) -> str:
     balancer.warn_of_unseen(run)
-    erased = [run.intent.swaps[index].old for action, index in run.done if action is Action.ERASE]
+    erasures = (Action.ERASE, Action.UNINSTALL)
+    erased = [run.intent.swaps[index].old for action, index in run.done if action in erasures]
 
     def noted(old: Departure) -> Departure:
         is_unseen = isinstance(run.survey.report(old.address), HostFailure)
@@ -219,7 +236,8 @@ def _conclude(run: Run) -> str:
     else:
         what = f"Removed {olds}" if olds else f"Added {news}"
     health = f"{now.healthy} of {counted(now.voters, 'voter')} healthy"
-    return f"{what}. {health}; the cluster survives {counted(now.fault_tolerance, 'failure')}."
+    margin = f"the cluster survives {counted(now.fault_tolerance, 'failure')}"
+    return f"{what}. {health}; {margin}.{inventory_change(run.survey, intent)}"
 
 
 def _way_on(run: Run, again: str) -> str:

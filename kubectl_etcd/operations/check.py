@@ -49,11 +49,17 @@ def _with_certificates(audit: Audit, session: Session, survey: Survey, surveyor:
     def read(seat: Seat) -> dict[str, Certificate]:
         if cluster.config and (facts := survey.seat_host(seat)):
             with contextlib.suppress(Failure):
-                return certificates.read(surveyor.host(seat.address, facts), cluster.config.pki_dir)
+                host, own = surveyor.host(seat.address, facts), facts.installation()
+                found = certificates.read(host, cluster.config.pki_dir)
+                return found | (certificates.read_member(host, own) if own else {})
         unread.append(seat)
         return _presented(session, seat)
 
-    seats = [s for s in cluster.seats if s.member and (s.member.answers or s.member.fails_tls)]
+    seats = [
+        s
+        for s in cluster.seats
+        if s.serves_api or (s.member and (s.member.answers or s.member.fails_tls))
+    ]
     found = dict(zip((seat.address for seat in seats), each(read, seats), strict=True))
     audit = replace(audit, certificates=found)
     if not unread:

@@ -2,12 +2,13 @@
 
 from kubectl_etcd.core import pinning, targets
 from kubectl_etcd.core.cluster import Cluster
-from kubectl_etcd.core.guards import judge
+from kubectl_etcd.core.guards import judge_by
 from kubectl_etcd.core.guards.case import Case
 from kubectl_etcd.core.intent import Request
 from kubectl_etcd.core.members import Member
 from kubectl_etcd.core.planner import plan_handover
 from kubectl_etcd.core.survey import Survey
+from kubectl_etcd.core.topology import topology
 from kubectl_etcd.core.verdicts import Refused, refusals
 from kubectl_etcd.core.words import command
 from kubectl_etcd.operations import lock
@@ -33,7 +34,10 @@ def move_leader(access: Access, conduct: Conduct, target: str | None, reporter: 
         def propose(seen: Cluster, member: Member) -> Proposal:
             survey = Survey(seen)
             plan = plan_handover(survey, member)
-            return Proposal(plan, judge(Case(survey, intent, plan), conduct.accepted), ())
+            guards = topology(is_external=intent.is_external).guards
+            return Proposal(
+                plan, judge_by(guards, Case(survey, intent, plan), conduct.accepted), ()
+            )
 
         if not seek_consent(
             session, reporter, conduct, propose(cluster, heir), f"Make {name} the leader of"

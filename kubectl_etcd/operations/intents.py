@@ -3,6 +3,7 @@
 from kubectl_etcd.core import pinning, strays, targets
 from kubectl_etcd.core.addresses import host_of, is_ip
 from kubectl_etcd.core.cluster import Cluster
+from kubectl_etcd.core.external import pinning as external
 from kubectl_etcd.core.hosts import HostFacts
 from kubectl_etcd.core.intent import Departure, Intent, Request
 from kubectl_etcd.hosts.connector import is_destination
@@ -17,6 +18,8 @@ def intent_for(request: Request, cluster: Cluster, session: Session, surveyor: S
     if recorded and not recorded.finished_at:
         return recorded
     operation_id, target = tokens.random_word(6), strays.target_of(request)
+    if cluster.is_external:
+        return _external(request, cluster, surveyor, recorded, operation_id)
     if target and not targets.matching(cluster, target):
         stray = _remembered_stray(target, cluster, surveyor)
         if not stray and not recorded:
@@ -30,6 +33,23 @@ def intent_for(request: Request, cluster: Cluster, session: Session, surveyor: S
             targets.resolve(cluster, wish.target)
     survey = surveyor.survey(cluster, newcomers=[w.host for w in request.wishes if w.host])
     return pinning.pin(survey, request, operation_id, operator())
+
+
+def _external(
+    request: Request,
+    cluster: Cluster,
+    surveyor: Surveyor,
+    finished: Intent | None,
+    operation_id: str,
+) -> Intent:
+    found = {w.target: external.remnant(cluster, w.target) for w in request.wishes if w.target}
+    remnants = list(filter(None, found.values()))
+    if finished and not remnants:
+        return finished
+    for target in (target for target, remnant in found.items() if not remnant):
+        targets.resolve(cluster, target)
+    survey = surveyor.survey(cluster, remnants, [wish.host for wish in request.wishes if wish.host])
+    return external.pin(survey, request, operation_id, operator())
 
 
 def _remembered_stray(target: str, cluster: Cluster, surveyor: Surveyor) -> Departure | None:

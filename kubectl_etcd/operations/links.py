@@ -5,9 +5,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from kubectl_etcd.core.addresses import API_PORT, CLIENT_PORT, PEER_PORT, split
+from kubectl_etcd.core.cluster import Cluster
 from kubectl_etcd.core.errors import Failure
-from kubectl_etcd.core.hosts import Link
-from kubectl_etcd.core.intent import Arrival, Intent, Stage
+from kubectl_etcd.core.external.planner import joins_events
+from kubectl_etcd.core.hosts import HostFacts, Link
+from kubectl_etcd.core.intent import Arrival, Intent, Role, Stage
 from kubectl_etcd.core.survey import Survey
 from kubectl_etcd.hosts import ports
 from kubectl_etcd.hosts.host import Host
@@ -15,8 +17,6 @@ from kubectl_etcd.operations import endpoint
 from kubectl_etcd.operations.session import Session
 from kubectl_etcd.operations.surveyor import Surveyor
 from kubectl_etcd.support.threads import each
-
-ETCD_PORTS = (CLIENT_PORT, PEER_PORT)
 
 
 class Links:
@@ -43,36 +43,54 @@ class Links:
         return replace(survey, blocked=self._blocked(survey, intent), endpoint_answers=answers)
 
     def _blocked(self, survey: Survey, intent: Intent) -> dict[Link, str]:
-        cluster, members = survey.cluster, self._surveyor.seat_hosts(survey)
+        cluster, reached = survey.cluster, self._surveyor.seat_hosts(survey)
         assert cluster.config is not None
+        hosts = {
+            seat.name: reached[seat.address] for seat in cluster.seats if seat.address in reached
+        }
         names = {s.address: s.name for s in cluster.seats if s.is_healthy_voter}
-        hosts = {names[address]: host for address, host in members.items()}
-        guests: list[tuple[Arrival, Host]] = []
+        guests: list[tuple[Arrival, Host, HostFacts]] = []
         for swap in intent.swaps:
-            new, reached = swap.new, self._surveyor.newcomer(survey, swap)
-            if new and reached and new.address in reached[1].addresses and not reached[1].runs_job:
-                is_under_way = new.stage is not Stage.PLANNED and reached[1].leftovers
+            new, found = swap.new, self._surveyor.newcomer(survey, swap)
+            if new and found and new.address in found[1].addresses and not found[1].runs_job:
+                is_under_way = new.stage is not Stage.PLANNED and found[1].leftovers
                 if not is_under_way and (swap.in_place or new.address not in names):
-                    guests.append((new, reached[0]))
-        names |= {new.address: new.label for new, _ in guests}
-        hosts |= {new.label: host for new, host in guests}
-        api = split(cluster.config.endpoint, API_PORT)
+                    guests.append((new, *found))
+        names |= {new.address: new.label for new, _, _ in guests if Role.ETCD in new.roles}
+        hosts |= {new.label: host for new, host, _ in guests}
+        api, (every, for_clients) = split(cluster.config.endpoint, API_PORT), _etcd_ports(cluster)
+        servers = [seat.name for seat in cluster.seats if seat.serves_api and not seat.is_stacked]
         wanted = set()
-        for new, _ in guests:
-            wanted |= {Link(new.label, "the API", *api)} if api[0] else set()
+        for new, _, _ in guests:
+            if Role.CONTROL_PLANE in new.roles and api[0]:
+                wanted.add(Link(new.label, "the API", *api))
             for address, name in ((a, n) for a, n in names.items() if a != new.address):
-                wanted |= {Link(new.label, name, address, port) for port in ETCD_PORTS}
-                wanted |= {Link(name, new.label, new.address, port) for port in ETCD_PORTS}
+                outward = every if Role.ETCD in new.roles else for_clients
+                wanted |= {Link(new.label, name, address, port) for port in outward}
+            if Role.ETCD in new.roles:
+                inward = dict.fromkeys(servers, for_clients) | dict.fromkeys(names.values(), every)
+                for name in (name for name in inward if name != new.label):
+                    wanted |= {Link(name, new.label, new.address, port) for port in inward[name]}
         untried = {link for link in wanted - self._open if link.source in hosts}
         with contextlib.ExitStack() as stack:
-            for new, host in guests:
+            for new, host, facts in guests:
                 inbound = {link for link in untried if link.address == new.address}
-                listener = ports.listening(host, new.address, ETCD_PORTS)
+                listener = ports.listening(host, facts.held(new.address), sorted(every))
                 if inbound and not stack.enter_context(listener):
                     untried -= inbound
             blocked = try_links(sorted(untried, key=str), hosts)
         self._open |= untried - set(blocked)
         return blocked
+
+
+def _etcd_ports(cluster: Cluster) -> tuple[set[int], set[int]]:
+    """All of them, and those for clients."""
+    if not cluster.is_external:
+        return {CLIENT_PORT, PEER_PORT}, {CLIENT_PORT}
+    events = cluster.events.voters if cluster.events and joins_events(cluster) else ()
+    voters = [member for member in (*cluster.etcd.voters, *events) if member.is_healthy_voter]
+    for_clients = {split(url)[1] for member in voters for url in member.client_urls[:1]}
+    return for_clients | {split(member.peer_urls[0])[1] for member in voters}, for_clients
 
 
 def try_links(links: Sequence[Link], hosts: Mapping[str, Host]) -> dict[Link, str]:

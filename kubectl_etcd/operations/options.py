@@ -25,6 +25,7 @@ class Access:
     host_access: HostAccess = HostAccess.AUTO
     ssh_config: Path | None = None
     ssh_user: str | None = None
+    inventory: Path | None = None
 
     @property
     def has_credentials(self) -> bool:
@@ -32,8 +33,10 @@ class Access:
 
     @property
     def prefers_ssh(self) -> bool:
-        is_hinted = self.host_access is HostAccess.AUTO and bool(self.ssh_config or self.ssh_user)
-        return is_hinted or self.host_access is HostAccess.SSH
+        is_hinted = any((self.ssh_config, self.ssh_user, self.inventory))
+        return (
+            is_hinted and self.host_access is HostAccess.AUTO
+        ) or self.host_access is HostAccess.SSH
 
     @property
     def allows_ssh(self) -> bool:

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from kubectl_etcd.core.addresses import PEER_PORT, host_of, split
+from kubectl_etcd.core.addresses import CLIENT_PORT, PEER_PORT, host_of, split
 from kubectl_etcd.core.errors import Failure
 from kubectl_etcd.core.members import Certificate
 from kubectl_etcd.core.nodes import ETCD, KUBERNETES_DIR, ExternalEtcd, Node
@@ -30,6 +30,7 @@ from kubectl_etcd.support.threads import spawn
 if TYPE_CHECKING:
     from kubectl_etcd.etcd.grpc_client import GrpcClient
 
+ENVIRONMENT = "/etc/etcd.env"
 log = logging.getLogger(__name__)
 
 
@@ -131,8 +132,12 @@ class GrpcRoute(Route):
         return None
 
     def peer_listing(self, url: str, seconds: float) -> Listing | None:
+        # Beside another client port, 2380 would be another cluster's.
         with contextlib.suppress(Failure):
-            return peer_listing(self.address(host_of(url), PEER_PORT), self.credentials(), seconds)
+            if split(url)[1] == CLIENT_PORT:
+                return peer_listing(
+                    self.address(host_of(url), PEER_PORT), self.credentials(), seconds
+                )
         return None
 
     def certificate(self, url: str, seconds: float) -> Certificate | None:
@@ -182,10 +187,13 @@ class SshRoute(GrpcRoute):
         self._guard = threading.Lock()
         self._credentials: Credentials | None = None
         self.client_urls: list[str] = []
+        self.listed_urls: list[str] = []
 
     def screen(self) -> None:
         """For a host that is only a guess: it must look like a node before sudo is tried."""
-        self._connector.ssh(self.name).connect(only_if_it_has=KUBERNETES_DIR)
+        self._connector.ssh(self.name).connect(
+            only_if_it_has=(KUBERNETES_DIR, ENVIRONMENT, f"{ENVIRONMENT}.parked")
+        )
         self.credentials()
 
     def credentials(self) -> Credentials:
@@ -194,7 +202,7 @@ class SshRoute(GrpcRoute):
                 host = self._connector.of_node(self.name, self.vantage)
                 pki = HostPki(host, self._expected.external)
                 self._credentials = self._expected.credentials_in(pki)
-                self.client_urls = pki.client_urls
+                self.client_urls, self.listed_urls = pki.client_urls, pki.listed_urls
             return self._credentials
 
     def address(self, host: str, port: int) -> Address:

@@ -2,21 +2,22 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Self, TypeVar
 
 from kubectl_etcd.core import pinning
 from kubectl_etcd.core.cautions import cautions
 from kubectl_etcd.core.cluster import Cluster
 from kubectl_etcd.core.errors import Failure
-from kubectl_etcd.core.guards import judge
+from kubectl_etcd.core.guards import judge_by
 from kubectl_etcd.core.guards.case import Case
-from kubectl_etcd.core.intent import Arrival, Intent, Request, Stage
+from kubectl_etcd.core.intent import Arrival, Intent, Request, Role, Stage
 from kubectl_etcd.core.nodes import KubeadmConfig
-from kubectl_etcd.core.plan import SNAPSHOT_KEY, Action
-from kubectl_etcd.core.planner import make_plan
+from kubectl_etcd.core.plan import SNAPSHOT_KEY, Action, Step
 from kubectl_etcd.core.survey import Survey
+from kubectl_etcd.core.topology import topology
 from kubectl_etcd.core.verdicts import Refused, refusals
+from kubectl_etcd.etcd.client import NoAnswer
 from kubectl_etcd.hosts import jobs
 from kubectl_etcd.hosts.host import Host, Unreachable
 from kubectl_etcd.operations import endpoint, store
@@ -26,6 +27,7 @@ from kubectl_etcd.operations.options import Conduct
 from kubectl_etcd.operations.reporter import Proposal, Reporter
 from kubectl_etcd.operations.session import Session
 from kubectl_etcd.operations.surveyor import Surveyor
+from kubectl_etcd.operations.survivors import Survivors
 from kubectl_etcd.operations.waiting import wait_for
 
 T = TypeVar("T")
@@ -48,6 +50,7 @@ class Run:
     lock: Held | None = None
     is_recorded: bool = False
     tries_links: bool = False
+    is_events: bool = False
     agreed: Proposal | None = None
     done: set[tuple[Action, int]] = field(default_factory=set)
 
@@ -79,6 +82,20 @@ class Run:
         assert self.cluster.config is not None
         return self.cluster.config
 
+    @property
+    def survivors(self) -> Survivors:
+        return self.session.events_survivors if self.is_events else self.session.survivors
+
+    def on_etcd_of(self, step: Step, cluster: Cluster | None = None) -> "Run":
+        """For calls to the etcd cluster that the step changes. The copy must record nothing."""
+        cluster = cluster or self.cluster
+        if not step.is_events:
+            return replace(self, survey=replace(self.survey, cluster=cluster))
+        if not (view := cluster.of_events):
+            raise NoAnswer("the events cluster does not answer")
+        survey, intent = replace(self.survey, cluster=view), self.intent.of_events(view.etcd)
+        return replace(self, survey=survey, intent=intent, is_events=True)
+
     def look(self, cluster: Cluster | None = None) -> Survey:
         cluster = cluster or self.session.observe()
         arrivals = [swap.new for swap in self.intent.swaps if swap.new and not swap.in_place]
@@ -93,16 +110,22 @@ class Run:
                 if (Action.DRAIN, index) not in self.done
             ],
         )
+        if any(action is Action.DRAIN for action, _ in self.done):
+            # This run's own drain may have used a budget up. The next one waits for it.
+            survey = replace(survey, budgets=())
         self.survey = self._links.complete(survey, self.intent) if self.tries_links else survey
         return self.survey
 
     def _has_joined(self, cluster: Cluster, new: Arrival) -> bool:
-        return new.stage is Stage.JOINED and bool(self.intent.newcomer(new, cluster.etcd))
+        is_there = self.intent.newcomer(new, cluster.etcd) or Role.ETCD not in new.roles
+        return new.stage is Stage.JOINED and bool(is_there)
 
     def proposal(self) -> Proposal:
-        plan = make_plan(self.survey, self.intent, self.done, has_hook=bool(self.conduct.hook))
+        kind = topology(is_external=self.intent.is_external)
+        plan = kind.plan(self.survey, self.intent, self.done, has_hook=bool(self.conduct.hook))
         case = Case(self.survey, self.intent, plan)
-        return Proposal(case.plan, judge(case, self.conduct.accepted), tuple(cautions(case)))
+        verdicts = judge_by(kind.guards, case, self.conduct.accepted)
+        return Proposal(plan, verdicts, tuple(cautions(case)))
 
     def approved(self, settle: float = SETTLE_SECONDS) -> Proposal:
         """Observes and judges again. Raises unless every guard passes, now or very soon.

@@ -31,10 +31,11 @@ from kubectl_etcd.kube import kubeconfig, nodes, references
 from kubectl_etcd.kube.api import Api, ApiDown, ApiRefusal, Json
 from kubectl_etcd.kube.host_pods import HostPods
 from kubectl_etcd.kubeadm import config as kubeadm_config
-from kubectl_etcd.operations import store
+from kubectl_etcd.operations import events, store
+from kubectl_etcd.operations.inputs import inventory_of
 from kubectl_etcd.operations.options import Access
 from kubectl_etcd.operations.probing import Reply, Round
-from kubectl_etcd.operations.routes import DirectRoute, Route
+from kubectl_etcd.operations.routes import DirectRoute, GrpcRoute, Route
 from kubectl_etcd.operations.strays import find_strays
 from kubectl_etcd.operations.survivors import Survivors
 from kubectl_etcd.operations.ways import Ways
@@ -43,7 +44,7 @@ from kubectl_etcd.support.threads import each, spawn
 
 # Seconds that a member has to answer a survivor: for a report, and before a change.
 GLANCE, SCRUTINY = 0.7, 2.0
-API_SECONDS = 10
+API_SECONDS, SLOW_SECONDS = 10, 4
 # `status` does not wait as long for the API when etcd can be reached without it.
 OPTIONAL_API_SECONDS = 3
 log = logging.getLogger(__name__)
@@ -73,8 +74,11 @@ class Session:
             self.maybe_api = Api(loaded, access.request_timeout or API_SECONDS)
         except kubeconfig.NoKubeconfig as error:
             self._no_api = error
+        self.inventory = inventory_of(access)
         self.connector = (
-            Connector(access.ssh_config, access.ssh_user) if access.allows_ssh else None
+            Connector(access.ssh_config, access.ssh_user, self.inventory)
+            if access.allows_ssh
+            else None
         )
         self.host_pods = HostPods(self.maybe_api) if self.maybe_api else None
         # Addresses outside the cluster whose etcd is asked too, since it may be a rival.
@@ -87,7 +91,7 @@ class Session:
             self.maybe_api.seconds = access.request_timeout or OPTIONAL_API_SECONDS
         # The lease of the lock that this process holds.
         self.own_lease = 0
-        self.survivors = Survivors(Etcd(0, ()), (), None)
+        self.survivors = self.events_survivors = Survivors(Etcd(0, ()), (), None)
         self.routes: list[Route] = []
         self.stored = store.Stored()
 
@@ -120,16 +124,26 @@ class Session:
     def _observe(self) -> Cluster:
         kube = self._read_kubernetes()
         readiness = spawn(lambda: self._ask_api_servers(kube.nodes))
-        etcd, replies, certificates = self._probe(kube)
+        known = [url for _, url in self.survivors.routes.values()]
+        self.routes, seeds = self._ways.find(kube.config, kube.nodes, kube.ca_pins, known)
+        second = spawn(lambda: events.look(kube.config, kube.nodes, self.routes, self._patience))
+        # Every listed member of an external etcd may have left since.
+        seeds = seeds or known if not kube.config or not kube.config.external else [*seeds, *known]
+        etcd, replies, certificates = self._probe(kube, seeds)
         self.survivors = Survivors(etcd, replies, self.access.request_timeout)
         identity = spawn(lambda: self._etcd_is_foreign(kube))
         self.stored = stored = self._read_store(etcd)
+        side = second.result()
+        if side.etcd and side.etcd.cluster_id == etcd.cluster_id:
+            side = events.Events()
+        if side.etcd:
+            self.events_survivors = Survivors(side.etcd, side.replies, self.access.request_timeout)
         return Cluster(
             etcd=etcd,
             now=datetime.now(UTC),
             config=kube.config,
             api_error=kube.error,
-            nodes=tuple(self._complete(kube, etcd, readiness.result())),
+            nodes=tuple(self._complete(kube, etcd, self._ask_again(readiness.result(), etcd))),
             references=kube.references,
             ca_pins=kube.ca_pins,
             etcd_is_foreign=identity.result(),
@@ -137,6 +151,12 @@ class Session:
             operations=stored.operations,
             unreadable_records=stored.unreadable,
             lock_holder=self.lock_holder,
+            inventory=self.inventory,
+            etcd_ca_pins=self._etcd_ca_pins()
+            if kube.config and kube.config.external
+            else frozenset(),
+            events=side.etcd,
+            events_error=side.error,
         )
 
     def leads(self) -> tuple[Cluster, list[str]]:
@@ -147,7 +167,9 @@ class Session:
             kube = _Kubernetes(error=str(error), ca_pins=pins(self.api.ca))
         self.routes, seeds = self._ways.find(kube.config, kube.nodes, kube.ca_pins)
         known = (kube.config, kube.error, tuple(kube.nodes))
-        return Cluster(Etcd(0, ()), datetime.now(UTC), *known, ca_pins=kube.ca_pins), seeds
+        return Cluster(
+            Etcd(0, ()), datetime.now(UTC), *known, ca_pins=kube.ca_pins, inventory=self.inventory
+        ), seeds
 
     def ask(self, routes: Sequence[Route], seeds: Iterable[str]) -> list[Probe]:
         """Only etcd, which may not answer at all."""
@@ -193,17 +215,36 @@ class Session:
             )
             ca_pins = pins(info.result()[1]) or pins(api.ca)
             metadata = (document or {})["metadata"]
-            return _Kubernetes(config, "", found.result(), tuple(named), ca_pins, metadata)
+            return _Kubernetes(
+                config,
+                "",
+                list(map(self._with_access_ip, found.result())),
+                tuple(named),
+                ca_pins,
+                metadata,
+            )
         except (ApiDown, ApiRefusal) as error:
             # A refusal by a server that works is the operator's to mend, not to go around.
             if isinstance(error, ApiRefusal) and (error.status or not self._ways.needs_no_api):
                 raise Failure(f"Kubernetes cannot be read: {error}") from None
             return _Kubernetes(error=str(error), ca_pins=pins(api.ca))
 
-    def _probe(self, kube: _Kubernetes) -> tuple[Etcd, list[Reply], tuple[Certificate, ...]]:
-        routes, seeds = self._ways.find(kube.config, kube.nodes, kube.ca_pins)
-        self.routes = routes
-        seeds = seeds or [url for _, url in self.survivors.routes.values()]
+    def _with_access_ip(self, node: Node) -> Node:
+        """Through NAT, a member is known by an address that its Node does not show."""
+        machine = self.inventory.at(node.address)
+        is_new = machine and machine.access_ip and machine.access_ip not in node.addresses
+        extra = (machine.access_ip or "",) if machine and is_new else ()
+        return replace(node, addresses=(*node.addresses, *extra))
+
+    def _etcd_ca_pins(self) -> frozenset[str]:
+        """Of the CAs by which members have been verified."""
+        routes = (route for route, _ in self.survivors.routes.values())
+        return pins(b"\n".join(r.credentials().ca for r in routes if isinstance(r, GrpcRoute)))
+
+    def _probe(
+        self, kube: _Kubernetes, seeds: list[str]
+    ) -> tuple[Etcd, list[Reply], tuple[Certificate, ...]]:
+        routes, seeds = self.routes, list(dict.fromkeys(seeds))
         if not routes or not seeds:
             raise Failure(_no_way_in(kube, self._ways.obstacles))
         presented: list[Future[Certificate | None]] = []
@@ -254,6 +295,17 @@ class Session:
             return known
         return each(lambda node: nodes.probed(self.api, node, 1), known)
 
+    def _ask_again(self, asked: list[Node], etcd: Etcd) -> list[Node]:
+        """A slow API server on a live host must not pass for one that is down."""
+
+        def again(node: Node) -> Node:
+            own = [m for m in etcd.members if set(m.all_addresses) & set(node.all_addresses)]
+            is_alive = any(member.answers for member in own) if own else node.ready
+            was_silent = node.api_is_ready is False and not node.is_up
+            return nodes.probed(self.api, node, SLOW_SECONDS) if was_silent and is_alive else node
+
+        return each(again, asked)
+
     def _complete(self, kube: _Kubernetes, etcd: Etcd, known: list[Node]) -> list[Node]:
         """Adds the Nodes that have the name of a member which no known Node accounts for."""
         addresses = {address for node in known for address in node.all_addresses}
@@ -264,6 +316,8 @@ class Session:
 
 
 def _no_way_in(kube: _Kubernetes, obstacles: list[str]) -> str:
+    if kube.config and kube.config.external:
+        return "etcd is external, and has no pod to ask. Give SSH access, or its certificates."
     if kube.config:
         cause = "No etcd pod is known to the API"
     else:

@@ -9,4 +9,5 @@ def status(access: Access) -> tuple[Cluster, dict[int, str]]:
     """The cluster, and the way by which each member answered."""
     with Session(access, for_change=False) as session:
         cluster = session.observe()
-        return cluster, {member: str(way) for member, (way, _) in session.survivors.routes.items()}
+        routes = session.survivors.routes | session.events_survivors.routes
+        return cluster, {member: str(way) for member, (way, _) in routes.items()}

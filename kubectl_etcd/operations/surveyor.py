@@ -15,6 +15,7 @@ from kubectl_etcd.core.nodes import Node
 from kubectl_etcd.core.survey import Survey
 from kubectl_etcd.hosts.host import Host, ProvenHost, Unreachable
 from kubectl_etcd.kube import drain, nodes
+from kubectl_etcd.kubeadm import installations
 from kubectl_etcd.kubeadm.examine import examine
 from kubectl_etcd.operations.doors import Doors
 from kubectl_etcd.operations.session import Session
@@ -73,7 +74,7 @@ class Surveyor:
         places = {seat.address: seat.name for seat in cluster.seats}
         places |= {old.address: old.name for old in departures}
         for seat in cluster.seats:
-            if seat.member and seat.member.answers:
+            if seat.serves_api or (seat.member and seat.member.answers):
                 self._silent.pop(seat.address, None)
         hosts = {
             address: spawn(
@@ -149,6 +150,10 @@ class Surveyor:
             self._hosts[key] = host = reach()
             version = self._versions.get(key)
             facts = examine(host, config, sorted(paths), peer, ask_version=not version)
+            if config.external:
+                facts = installations.added_to(facts, host)
+                for machine in (m for m in cluster.inventory.machines if m.ip in facts.addresses):
+                    facts = facts.reached_at(machine.access_ip or "", machine.ip or "")
         except Unreachable as error:
             return HostFailure(error.obstacle, str(error))
         except Failure as error:
@@ -158,11 +163,11 @@ class Surveyor:
 
     def host(self, address: str, facts: HostFacts) -> Host:
         """A host of the last survey, tied to the machine that was examined then."""
-        return ProvenHost(self._hosts[address], facts.machine_id, address)
+        return ProvenHost(self._hosts[address], facts.machine_id, facts.held(address))
 
     def seat_hosts(self, survey: Survey) -> dict[str, Host]:
-        """Those of the healthy voters that were reached and proved, by address."""
-        seats = (seat for seat in survey.cluster.seats if seat.is_healthy_voter)
+        """Those of healthy voters and API servers that were reached and proved, by address."""
+        seats = (seat for seat in survey.cluster.seats if seat.is_healthy_voter or seat.serves_api)
         proved = ((seat.address, survey.seat_host(seat)) for seat in seats)
         return {address: self.host(address, facts) for address, facts in proved if facts}
 
@@ -175,4 +180,4 @@ class Surveyor:
         host = self._hosts[f"new {new.host}"]
         if self._session.connector and new.address in facts.addresses:
             self._session.connector.remember(new.address, host)
-        return ProvenHost(host, facts.machine_id, new.address), facts
+        return ProvenHost(host, facts.machine_id, facts.held(new.address)), facts

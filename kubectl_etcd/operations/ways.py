@@ -1,19 +1,42 @@
 """Which routes to etcd there are, and at which addresses to begin asking."""
 
 import os
+from collections.abc import Sequence
 from functools import partial
 
-from kubectl_etcd.core.addresses import CLIENT_PORT, canonical, client_url, host_of, url
+from kubectl_etcd.core.addresses import (
+    CLIENT_PORT,
+    canonical,
+    client_url,
+    host_of,
+    is_loopback,
+    url,
+)
 from kubectl_etcd.core.errors import Failure
-from kubectl_etcd.core.nodes import ETCD, MANIFESTS_DIR, KubeadmConfig, Node
+from kubectl_etcd.core.nodes import API_SERVER, ETCD, MANIFESTS_DIR, PARKED_DIR, KubeadmConfig, Node
 from kubectl_etcd.etcd.tls import Credentials
 from kubectl_etcd.hosts.connector import Connector
 from kubectl_etcd.hosts.local import LocalHost
 from kubectl_etcd.kube.api import Api
 from kubectl_etcd.kubeadm import pki
 from kubectl_etcd.operations.options import Access
-from kubectl_etcd.operations.routes import DirectRoute, Expectation, PodRoute, Route, SshRoute
+from kubectl_etcd.operations.routes import (
+    ENVIRONMENT,
+    DirectRoute,
+    Expectation,
+    PodRoute,
+    Route,
+    SshRoute,
+)
 from kubectl_etcd.support.threads import settle, spawn
+
+
+def _is_here() -> bool:
+    """Whether this machine runs a member or an API server."""
+    manifests = (
+        f"{at}/{name}.yaml" for at in (MANIFESTS_DIR, PARKED_DIR) for name in (ETCD, API_SERVER)
+    )
+    return any(map(os.path.exists, (*manifests, ENVIRONMENT, f"{ENVIRONMENT}.parked")))
 
 
 class Ways:
@@ -36,12 +59,16 @@ class Ways:
 
     @property
     def needs_no_api(self) -> bool:
-        is_here = os.path.exists(f"{MANIFESTS_DIR}/etcd.yaml")
-        return bool(self._direct or self._seeds or self._access.prefers_ssh or is_here)
+        return bool(self._direct or self._seeds or self._access.prefers_ssh or _is_here())
 
     def find(
-        self, config: KubeadmConfig | None, nodes: list[Node], ca_pins: frozenset[str]
+        self,
+        config: KubeadmConfig | None,
+        nodes: list[Node],
+        ca_pins: frozenset[str],
+        known: Sequence[str] = (),
     ) -> tuple[list[Route], list[str]]:
+        """`known` are the URLs of members that have answered before."""
         expected = Expectation(ca_pins, config.external if config else None)
         if not self._direct and not self._has_looked_here:
             self._look_here(expected)
@@ -54,12 +81,14 @@ class Ways:
         if not seeds and self._access.pki_dir:
             seeds = [url(a, CLIENT_PORT) for a in pki.member_addresses(self._access.pki_dir)]
 
-        places = {node.address: node.name for node in nodes if node.is_control_plane}
-        if not config:
-            places = {host_of(seed): host_of(seed) for seed in seeds}
-        ssh = self._through_ssh(places, expected)
         if not config and not self._seeds:
             seeds += self._guess_hosts(expected)
+        planes = {node.address: node.name for node in nodes if node.is_control_plane}
+        # Only a member's own host can show that another is dead.
+        members = {at: at for at in map(host_of, (*seeds, *known)) if not is_loopback(at)}
+        places = planes if config and not config.external else {**members, **planes}
+        ssh = self._through_ssh(places, expected)
+        if not config and not self._seeds:
             ssh = list(self._ssh.values())
         pods = [PodRoute(self._api, node) for node in with_etcd if self._api]
         indirect = [*ssh, *pods] if self._access.prefers_ssh else [*pods, *ssh]
@@ -68,9 +97,7 @@ class Ways:
     def _look_here(self, expected: Expectation) -> None:
         """On a control-plane node, its own PKI is the shortest way."""
         self._has_looked_here = True
-        if not os.path.exists(f"{MANIFESTS_DIR}/kube-apiserver.yaml") and not os.path.exists(
-            f"{MANIFESTS_DIR}/etcd.yaml"
-        ):
+        if not _is_here():
             return
         try:
             found = pki.HostPki(LocalHost(), expected.external)
@@ -80,7 +107,7 @@ class Ways:
             return
         urls = [client_url(own) for own in found.client_urls]
         self._direct = DirectRoute(credentials, host_of(urls[0]) if urls else "")
-        self._seeds += urls
+        self._seeds += [*urls, *map(client_url, found.listed_urls)]
 
     def _through_ssh(self, places: dict[str, str], expected: Expectation) -> list[SshRoute]:
         if not self._connector:
@@ -97,9 +124,9 @@ class Ways:
         def visit(alias: str) -> SshRoute:
             route = SshRoute(connector, alias, canonical(connector.address_of(alias)), expected)
             route.screen()
-            if not route.client_urls:
+            if not route.client_urls and not route.listed_urls:
                 raise Failure(f"{alias} runs no etcd")
-            route.vantage = host_of(route.client_urls[0])
+            route.vantage = host_of(route.client_urls[0]) if route.client_urls else route.vantage
             connector.remember(route.vantage, connector.named(alias))
             return route
 
@@ -112,5 +139,5 @@ class Ways:
                 self.obstacles.append(str(error))
                 continue
             self._ssh[route.vantage] = route
-            seeds += map(client_url, route.client_urls)
+            seeds += map(client_url, (*route.client_urls, *route.listed_urls))
         return seeds

@@ -214,9 +214,12 @@ class Desk:
         found = self.etcd("check", "-o", "json", *flags, code=code).json["findings"]
         return {finding["id"]: finding for finding in found}
 
-    def run_service(self, name, replicas):
+    def run_service(self, name, replicas, seconds_to_start=0):
         """A workload that may run on any node, and of which a budget lets one pod go at a time."""
         container = {"name": "main", "image": (self.lab.tools / PAUSE_IMAGE).read_text()}
+        if seconds_to_start:
+            probe = {"exec": {"command": ["sleep", "0"]}, "timeoutSeconds": 30, "periodSeconds": 5}
+            container["startupProbe"] = probe | {"initialDelaySeconds": seconds_to_start}
         selector = {"matchLabels": {"app": name}}
         spread = {
             "maxSkew": 1,
@@ -352,6 +355,8 @@ class Desk:
 
 
 @contextlib.contextmanager
-def fresh_desk(nodes=3, spares=1, custom=False, has_endpoint=True):
-    with fresh_lab(Layout(nodes, custom, has_endpoint), spares) as lab:
-        yield Desk(lab)
+def fresh_desk(nodes=3, spares=1, custom=False, has_endpoint=True, external=None):
+    with fresh_lab(external or Layout(nodes, custom, has_endpoint), spares) as lab:
+        desk = Desk(lab)
+        desk.judge = external.members[0] if external else desk.judge
+        yield desk

@@ -17,11 +17,13 @@ def term(desk):
     return desk.etcdctl("member", "list")["header"]["raft_term"]
 
 
+@pytest.mark.xdist_group("six hosts")
 @pytest.mark.lab(spares=3)
 def test_the_task_page_rotates_three_nodes_under_load(desk):
     """Runs every `sh` block of the page, in order, in one folder."""
     lab, page = desk.lab, (PROJECT / "docs/replace-every-node.md").read_text()
-    desk.run_service("shop", replicas=3)
+    # Long enough that the plugin looks at a budget which its own last drain has used up.
+    desk.run_service("shop", replicas=3, seconds_to_start=40)
     desk.make_leader("cp2")
     folder, before = lab.site.state / "work", term(desk)
     folder.mkdir()
@@ -69,6 +71,7 @@ def test_one_node_grows_to_three_once_every_host_is_fit_and_no_request_fails(des
     assert desk.nodes()["cp2"]["status"]["addresses"][0]["address"] == "10.77.0.12"
 
 
+@pytest.mark.xdist_group("six hosts")
 @pytest.mark.lab(spares=3)
 def test_six_members_go_down_to_three_behind_a_balancer_and_a_hook(desk):
     lab, switch = desk.lab, desk.lab.site.switch

@@ -8,6 +8,7 @@ from datetime import timedelta
 
 from kubectl_etcd.core.addresses import url
 from kubectl_etcd.core.backups import Contents, Place, Summary
+from kubectl_etcd.core.installation import Installation
 from kubectl_etcd.core.members import Alarm
 from kubectl_etcd.core.nodes import StaticPod
 from kubectl_etcd.core.probes import Listing, Probe, Status
@@ -40,7 +41,8 @@ def member_host(name, spec, seats, source):
     return MemberHost(
         *(name, address, f"machine-{name}", (address,), "/var/lib/etcd", "/etc/kubernetes/pki"),
         ca_pins=world.FOREIGN if about.get("foreign") else world.OURS,
-        etcd=pod if spec.get("manifest", True) is not None else None,
+        own=Installation("etcd.yaml", pod) if spec.get("manifest", True) is not None else None,
+        api_server=StaticPod("kube-apiserver"),
         runs_etcd=spec.get("health") != "unreachable",
         has_tools=about.get("tools", True),
         data_bytes=200_000_000 if has_data else 0,

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from kubectl_etcd.core import audit, findings
+from kubectl_etcd.core import audit, findings, layouts
 from kubectl_etcd.core.guards import GUARD_IDS, GUARDS
 from kubectl_etcd.core.guards.moving import MOVE_GUARDS
 
@@ -15,7 +15,7 @@ def test_every_guard_has_its_row():
 
 
 def test_every_finding_has_its_entry():
-    source = "".join(Path(module.__file__).read_text() for module in (findings, audit))
+    source = "".join(Path(module.__file__).read_text() for module in (findings, audit, layouts))
     made = set(re.findall(r'\b(?:error|warning|info)\)?\(\s*"([a-z-]+)"', source))
     entries = re.findall(r"(?m)^\| `([a-z-]+)` \|.+\|.+\|$", (DOCS / "findings.md").read_text())
     assert sorted(entries) == sorted(made)

@@ -1,6 +1,7 @@
 """Stored records. A file in records/ is never edited: every later release must read it."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -8,11 +9,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kubectl_etcd.core import record
-from kubectl_etcd.core.intent import Arrival, Departure, Intent, Stage, Swap
+from kubectl_etcd.core.intent import Arrival, Departure, Intent, Role, Stage, Swap
 from kubectl_etcd.core.marks import Marks
 from kubectl_etcd.core.nodes import Taint
 
 FORMAT_1 = Path(__file__).with_name("records").joinpath("format-1.json").read_text()
+FORMAT_2 = Path(__file__).with_name("records").joinpath("format-2.json").read_text()
 
 
 def test_format_1_opens_whole():
@@ -24,6 +26,15 @@ def test_format_1_opens_whole():
     assert intent.swaps == (Swap(old, new),)
     assert (intent.id, intent.cluster_id, intent.prior_members) == ("abc123", 0xC1, (2**64 - 2, 2))
     assert json.loads(record.encode(intent)) == json.loads(FORMAT_1)
+
+
+def test_format_2_opens_whole():
+    intent = record.decode(FORMAT_2)
+    (swap,), (before,) = intent.swaps, record.decode(FORMAT_1).swaps
+    assert (intent.is_external, intent.role) == (True, Role.ETCD)
+    assert swap.old == replace(before.old, events_member_id=0xE1, keeps=Role.CONTROL_PLANE)
+    assert swap.new == replace(before.new, roles=(Role.ETCD,), member_name="etcd4")
+    assert json.loads(record.encode(intent)) == json.loads(FORMAT_2)
 
 
 ids = st.integers(1, 2**64 - 1)
@@ -49,7 +60,7 @@ def test_what_is_written_is_read_back(intent):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ('{"format": 2}', "later release"),
+        ('{"format": 3}', "later release"),
         ('{"format": 1}', "damaged"),
         ("[]", "damaged"),
         (b"\xff", "damaged"),

@@ -17,7 +17,7 @@ from kubectl_etcd.core.audit import audit_findings
 from kubectl_etcd.core.cautions import cautions
 from kubectl_etcd.core.endpoint import Move, cautions_about, plan_move
 from kubectl_etcd.core.errors import Failure
-from kubectl_etcd.core.guards import GUARD_IDS, GUARDS, judge_by
+from kubectl_etcd.core.guards import GUARD_IDS, judge_by
 from kubectl_etcd.core.guards.case import Case
 from kubectl_etcd.core.guards.moving import MOVE_GUARDS, MoveCase
 from kubectl_etcd.core.guards.rescuing import RESCUE_GUARDS
@@ -25,8 +25,9 @@ from kubectl_etcd.core.guards.upkeep import CURE_GUARDS, DEFRAG_GUARDS, DISARM_G
 from kubectl_etcd.core.intent import Request
 from kubectl_etcd.core.nodes import ENDPOINT, ApiReference
 from kubectl_etcd.core.plan import SNAPSHOT_KEY, Plan
-from kubectl_etcd.core.planner import make_plan, plan_handover
+from kubectl_etcd.core.planner import plan_handover
 from kubectl_etcd.core.rescue import plan as rescue
+from kubectl_etcd.core.topology import topology
 from kubectl_etcd.core.verdicts import Refused, refusals
 from kubectl_etcd.operations.reporter import Proposal
 from tests.core import ruins, world
@@ -42,7 +43,8 @@ def case_for(survey, line):
         return Case(survey, no_intent(survey), plan_handover(survey, heir))
     intent = pinning.recorded(survey.cluster, world.request(line)) or world.intent_for(survey, line)
     done = [SNAPSHOT_KEY] if "--no-snapshot" in rest else []
-    return Case(survey, intent, make_plan(survey, intent, done, has_hook="--hook" in rest))
+    plan = topology(is_external=intent.is_external).plan
+    return Case(survey, intent, plan(survey, intent, done, has_hook="--hook" in rest))
 
 
 def no_intent(survey):
@@ -81,14 +83,14 @@ def weighed(description, line):
             (),
         )
     case = case_for(survey, line)
-    return GUARDS, case, case.plan, cautions(case)
+    return topology(is_external=cluster.is_external).guards, case, case.plan, cautions(case)
 
 
 def report(description, line):
     survey = world.survey(description)
     if line == "check":
         found = audit_findings(world.audit(survey, description.get("audit", {})))
-        return check_view.as_text(survey.cluster, found, WIDTH)
+        return check_view.as_text(survey.cluster, (), found, WIDTH)
     if line == "alarm list":
         return alarm_view.as_text(survey.cluster, WIDTH)
     if line == "abort":
@@ -110,7 +112,7 @@ def output_of(description, line):
     proposal = Proposal(plan, verdicts, tuple(warnings))
     parts = [plan.reason, plan_view.steps_as_text(proposal), *plan_view.risks(proposal)]
     if isinstance(case, rescue.Rescue):
-        parts.append(f"(revision {case.ticket.revision}){rescue.regrowth(case.ticket.absentees)}")
+        parts.append(f"(revision {case.ticket.revision}){rescue.regrowth(case)}")
     return terminal.wrapped("\n".join(filter(None, parts)), WIDTH)
 
 

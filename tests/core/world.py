@@ -10,9 +10,11 @@ from kubectl_etcd.core import pinning
 from kubectl_etcd.core.addresses import canonical, url
 from kubectl_etcd.core.audit import Audit
 from kubectl_etcd.core.cluster import Cluster
+from kubectl_etcd.core.external import pinning as external_pinning
 from kubectl_etcd.core.hosts import Addon, HostFacts, HostFailure, Link, Obstacle
 from kubectl_etcd.core.inheritance import shared_pki
-from kubectl_etcd.core.intent import Request, Wish
+from kubectl_etcd.core.installation import from_environment
+from kubectl_etcd.core.intent import Request, Role, Wish
 from kubectl_etcd.core.members import Alarm, Certificate, Etcd, Health, Member, Rival
 from kubectl_etcd.core.nodes import (
     API_SERVER,
@@ -29,6 +31,7 @@ from kubectl_etcd.core.nodes import (
 from kubectl_etcd.core.probes import Digest
 from kubectl_etcd.core.survey import Survey
 from kubectl_etcd.core.workloads import Budget, Requirement, Workload
+from kubectl_etcd.kubespray.inventory import parse
 
 NOW = datetime(2030, 1, 2, 3, 4, tzinfo=UTC)
 CLUSTER_ID = 0xC1
@@ -134,9 +137,60 @@ def config(about):
     settings = dict(about)
     flags = {flag: (value,) for flag, value in settings.pop("flags", {}).items()}
     volumes = tuple(Volume(path, path) for path in settings.pop("volumes", ()))
-    external = ExternalEtcd((), "", "", "") if settings.pop("external", False) else None
+    listed = tuple(url(address, 2379) for address in settings.pop("external", ()))
+    external = ExternalEtcd(listed, "", "", "") if listed else None
     extras = {"extra_flags": {API_SERVER: flags}, "extra_volumes": volumes, "external": external}
     return replace(CONFIG, **extras, **settings)
+
+
+def installed_apart(name, spec, facts, has_events):
+    """Its member runs under systemd. `layout` is "docker", or "pod" for a static pod."""
+    if not isinstance(facts, HostFacts):
+        return facts
+    address, layout = address_of(name, spec), spec.get("layout")
+    text = f"ETCD_ADVERTISE_CLIENT_URLS={url(address, 2379)}\nETCD_TRUSTED_CA_FILE=/ssl/ca.pem"
+    units = ("etcd", "etcd-events")[: 1 + has_events] if spec.get("member", True) else ()
+    program = "" if layout == "docker" else "/bin/etcd"
+    own = (from_environment(f"/etc/{unit}.env", text, unit, program, "") for unit in units)
+    return replace(
+        facts,
+        leftovers=facts.leftovers if spec.get("node", True) else (),
+        installations=tuple(replace(one, unit="") if layout == "pod" else one for one in own),
+        has_etcd_ca_key=spec.get("ca_key", True),
+    )
+
+
+def external(found, description, seats):
+    """`events` maps hosts to what differs in the events cluster. A node's `lists` are addresses."""
+    listed, events = description["config"]["external"], description.get("events")
+
+    def with_lists(node):
+        addresses = seats[node.name].get("lists", listed)
+        flags = {"etcd-servers": (",".join(url(at, 2379) for at in addresses),)}
+        if events is not None:
+            flags["etcd-servers-overrides"] = (
+                "/events#" + ";".join(url(a, 2379) for a in addresses),
+            )
+        pods = {API_SERVER: StaticPod(API_SERVER, flags)} if node.pods else {}
+        return replace(node, pods=pods, api_is_ready=node.is_up)
+
+    overrides = {"etcd-servers-overrides": ("/events#" + ";".join(url(a, 2379) for a in listed),)}
+    twins = tuple(
+        member(name, {"id": 0xE0 + number(name), **seats.get(name, {}), **(spec or {})})
+        for name, spec in (events or {}).items()
+    )
+    cluster = replace(
+        found.cluster,
+        nodes=tuple(map(with_lists, found.cluster.nodes)),
+        config=replace(found.cluster.config, extra_flags={API_SERVER: overrides if twins else {}}),
+        events=Etcd(0xE1, twins, twins[0].id) if twins else None,
+        inventory=parse(description.get("inventory", {})),
+    )
+    hosts = {
+        address_of(n, s): installed_apart(n, s, found.report(address_of(n, s)), bool(twins))
+        for n, s in seats.items()
+    }
+    return replace(found, cluster=cluster, hosts=hosts)
 
 
 def survey(description):
@@ -185,6 +239,8 @@ def survey(description):
             for app, allowed in description.get("budgets", {}).items()
         ),
     )
+    if cluster.is_external:
+        found = external(found, description, seats)
     if description.get("host_access") == "none" or not found.is_wanted:
         found = replace(found, hosts={}, newcomers={})
     if "unfinished" in description:
@@ -207,11 +263,14 @@ def request(line):
         wishes = [Wish(rest[0], verb == "replace", given.get("--with"), "--in-place" in given)]
     zones = {"": given["--zone"]} if "--zone" in given else {}
     addresses = {"": given["--address"]} if "--address" in given else {}
-    return Request(tuple(words), tuple(wishes), zones, addresses)
+    return Request(
+        tuple(words), tuple(wishes), zones, addresses, given.get("--role") and Role(given["--role"])
+    )
 
 
 def intent_for(found, line):
-    return pinning.pin(found, request(line), "abc123", "ops@desk")
+    pin = external_pinning.pin if found.cluster.is_external else pinning.pin
+    return pin(found, request(line), "abc123", "ops@desk")
 
 
 def certificate(holder, names, days=365):

@@ -6,9 +6,12 @@ import sys
 
 from tests.lab import tools
 from tests.lab.cluster import Lab
+from tests.lab.external import DEDICATED, SHARED, STATIC_PODS
 from tests.lab.premises import Site, remove_abandoned
 from tests.lab.shell import LabError
 from tests.lab.templates import Layout
+
+EXTERNAL = {layout.name: layout for layout in (DEDICATED, SHARED, STATIC_PODS)}
 
 
 def parse() -> argparse.Namespace:
@@ -19,6 +22,7 @@ def parse() -> argparse.Namespace:
     up.add_argument("--nodes", type=int, default=3)
     up.add_argument("--spares", type=int, default=1)
     up.add_argument("--custom", action="store_true", help=Layout.__doc__)
+    up.add_argument("--external", choices=EXTERNAL, help="a layout with external etcd instead")
     actions.add_parser("down", help="remove it, and any lab that a crash left behind")
     actions.add_parser("check", help="say what this machine lacks for a lab")
     for name in ("power-off", "power-on", "reinstall"):
@@ -38,7 +42,8 @@ def main(arguments: argparse.Namespace) -> None:
         case "up":
             site.remove()
             site.state.mkdir(parents=True)
-            Lab(site).start(Layout(arguments.nodes, arguments.custom), arguments.spares)
+            layout = EXTERNAL.get(arguments.external) or Layout(arguments.nodes, arguments.custom)
+            Lab(site).start(layout, arguments.spares)
         case "down":
             site.remove()
             remove_abandoned()

@@ -10,7 +10,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from tests.lab import disk, templates, tools
+from tests.lab import disk, external, templates, tools
+from tests.lab.external import External
 from tests.lab.machine import Machine
 from tests.lab.network import HOST_NAMES, address_of
 from tests.lab.premises import Site, temporary_site
@@ -30,13 +31,19 @@ class Lab:
         self.kubeconfig = site.state / "admin.conf"
         self.pki = site.state / "pki"
         self.ssh_config = site.state / "ssh_config"
+        self._components: tuple[str, ...] = ("etcd", "kube-apiserver")
 
     def __getitem__(self, host: str) -> Machine:
         return self.site[host]
 
-    def start(self, layout: Layout, spares: int) -> None:
-        saved = templates.cluster_disks(self.release, layout)
-        nodes = HOST_NAMES[: layout.nodes]
+    def start(self, layout: Layout | External, spares: int) -> None:
+        """The spares are the first hosts that the layout leaves free."""
+        if isinstance(layout, External):
+            saved, nodes = external.cluster_disks(self.release, layout), layout.hosts
+            planes, self._components = list(layout.planes), ("kube-apiserver",)
+        else:
+            saved = templates.cluster_disks(self.release, layout)
+            planes = nodes = HOST_NAMES[: layout.nodes]
         self.site.switch.start()
         run("cp", "-r", saved / "admin.conf", saved / "pki", self.site.state)
 
@@ -47,8 +54,8 @@ class Lab:
             else:
                 self.reinstall(name)
 
-        in_parallel(start_host, HOST_NAMES[: layout.nodes + spares])
-        self.wait_until_serving(*nodes)
+        in_parallel(start_host, nodes + [name for name in HOST_NAMES if name not in nodes][:spares])
+        self.wait_until_serving(*planes)
 
     def power_on(self, host: str) -> None:
         self[host].power_on(self.tools)
@@ -87,13 +94,14 @@ class Lab:
         booted = (self[host].disk / "pid").stat().st_mtime
         listing = self.kubectl(
             *("-n", "kube-system", "get", "pods", "-o", "json", "--request-timeout=2s"),
-            *("-l", "component in (etcd,kube-apiserver)"),
+            *("-l", f"component in ({','.join(self._components)})"),
             f"--field-selector=spec.nodeName={host}",
             check=False,
         )
         pods = json.loads(listing.stdout)["items"] if listing.returncode == 0 else []
         states = [state for pod in pods for state in pod["status"].get("containerStatuses", [])]
-        return len(states) == 2 and all(s["ready"] and _started(s) >= booted - 1 for s in states)
+        is_whole = len(states) == len(self._components)
+        return is_whole and all(s["ready"] and _started(s) >= booted - 1 for s in states)
 
     def desk_command(self, *argv: object, plugin: Path | None = None) -> list[str]:
         """A command as the operator's workstation runs it."""
@@ -116,10 +124,12 @@ class Lab:
     def apply(self, document: dict[str, Any]) -> None:
         self.kubectl("apply", "--validate=false", "-f", "-", stdin=json.dumps(document))
 
-    def etcdctl(self, host: str, *argv: object, check: bool = True, stdin: str = "") -> Completed:
+    def etcdctl(
+        self, host: str, *argv: object, check: bool = True, stdin: str = "", port: int = 2379
+    ) -> Completed:
         client = self.pki / "etcd/healthcheck-client"
         flags = (
-            f"--endpoints=https://{address_of(host)}:2379",
+            f"--endpoints=https://{address_of(host)}:{port}",
             f"--cacert={self.pki / 'etcd/ca.crt'}",
             f"--cert={client}.crt",
             f"--key={client}.key",
@@ -132,7 +142,7 @@ def _started(container: dict[str, Any]) -> float:
 
 
 @contextlib.contextmanager
-def fresh_lab(layout: Layout, spares: int = 1) -> Iterator[Lab]:
+def fresh_lab(layout: Layout | External, spares: int = 1) -> Iterator[Lab]:
     tools.check_machine()
     with temporary_site() as site:
         lab = Lab(site)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import TypeVar
 
-from kubectl_etcd.core.guards import joining, leaving, membership, settings, standing
+from kubectl_etcd.core.guards import external, joining, leaving, membership, settings, standing
 from kubectl_etcd.core.guards.case import Case, Guard, Remarks
 from kubectl_etcd.core.guards.rescuing import RESCUE_GUARDS
 from kubectl_etcd.core.guards.upkeep import CURE_GUARDS, DEFRAG_GUARDS, DISARM_GUARDS
@@ -19,7 +19,6 @@ GUARDS: dict[str, tuple[Guard, ...]] = {
     "last-api-server": (membership.last_api_server,),
     "locked": (standing.locked,),
     "api-unavailable": (standing.api_unavailable,),
-    "external-etcd": (standing.external_etcd,),
     "unsupported-version": (standing.unsupported_version,),
     "alarm": (standing.alarm,),
     "ambiguous-target": (standing.ambiguous_target,),
@@ -44,7 +43,17 @@ GUARDS: dict[str, tuple[Guard, ...]] = {
     "disruption-budget": (leaving.disruption_budget,),
     "managed-cluster": (standing.managed_cluster,),
 }
-GUARD_IDS = tuple({**GUARDS, **DEFRAG_GUARDS, **DISARM_GUARDS, **CURE_GUARDS, **RESCUE_GUARDS})
+# Where they are the same for both, a guard sees each etcd cluster as if it were the only one.
+EXTERNAL_GUARDS = {
+    **GUARDS,
+    **{guard: tuple(map(external.on_each_etcd, GUARDS[guard])) for guard in external.FOR_EACH_ETCD},
+    **{guard: tuple(map(external.on_nodes, GUARDS[guard])) for guard in external.FOR_NODES},
+    **{guard: tuple(map(external.on_main, GUARDS[guard])) for guard in external.FOR_MAIN},
+    **external.OWN,
+}
+GUARD_IDS = tuple(
+    {**EXTERNAL_GUARDS, **DEFRAG_GUARDS, **DISARM_GUARDS, **CURE_GUARDS, **RESCUE_GUARDS}
+)
 
 
 def judge(case: Case, accepted: Collection[str] = ()) -> tuple[Verdict, ...]:

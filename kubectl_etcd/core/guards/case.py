@@ -31,7 +31,13 @@ class Case:
 
     @property
     def departures(self) -> list[Departure]:
-        others = (Action.SNAPSHOT, Action.PREFLIGHT, Action.JOIN, Action.HOOK_JOINED)
+        others = (
+            Action.SNAPSHOT,
+            Action.PREFLIGHT,
+            Action.JOIN,
+            Action.JOIN_NODE,
+            Action.HOOK_JOINED,
+        )
         return self.leaving(*set(Action) - set(others))
 
     @property

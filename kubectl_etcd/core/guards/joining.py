@@ -16,14 +16,14 @@ from kubectl_etcd.core.words import command, listed, release_of
 MOST_SKEW_SECONDS = 15
 
 
-def _examined(case: Case) -> Iterator[tuple[Swap, Arrival, HostFacts]]:
+def examined(case: Case) -> Iterator[tuple[Swap, Arrival, HostFacts]]:
     for swap, new in case.joins:
         if isinstance(facts := case.survey.report_on_newcomer(swap), HostFacts):
             yield swap, new, facts
 
 
-def _unexamined(case: Case) -> Iterator[NotChecked]:
-    if len(list(_examined(case))) < len(case.joins):
+def unexamined(case: Case) -> Iterator[NotChecked]:
+    if len(list(examined(case))) < len(case.joins):
         yield NotChecked("the new host was not examined")
 
 
@@ -59,7 +59,7 @@ def _lacks_donor(case: Case, swap: Swap) -> bool:
 
 
 def wrong_host(case: Case) -> Remarks:
-    for swap, new, facts in _examined(case):
+    for swap, new, facts in examined(case):
         if new.machine_id and facts.machine_id != new.machine_id:
             yield Objection(
                 f"{new.host} had machine ID {new.machine_id} when this began, and now has "
@@ -105,8 +105,7 @@ def _gives_way(case: Case, swap: Swap, holder: Member | Node) -> bool:
     """Whether the holder of a name or an address is gone before this join begins."""
     for old in case.intent.departures:
         if old.node_uid == holder.uid if isinstance(holder, Node) else old.member_id == holder.id:
-            member = case.cluster.etcd.member(old.member_id)
-            return not member or member.is_dead or (swap.in_place and swap.old == old)
+            return not case.cluster.is_alive(old) or (swap.in_place and swap.old == old)
     return False
 
 
@@ -129,9 +128,9 @@ def _holders(case: Case, swap: Swap, new: Arrival, addresses: set[str]) -> list[
 
 
 def name_taken(case: Case) -> Remarks:
-    yield from _unexamined(case)
-    for swap, new, _ in _examined(case):
-        for other in (other for _, other, _ in _examined(case) if other is not new):
+    yield from unexamined(case)
+    for swap, new, _ in examined(case):
+        for other in (other for _, other, _ in examined(case) if other is not new):
             if other.name == new.name or other.address == new.address:
                 yield Objection(f"{new.host} and {other.host} have the same name or address.")
                 return
@@ -161,14 +160,14 @@ def name_taken(case: Case) -> Remarks:
 
 
 def leftovers(case: Case) -> Remarks:
-    yield from _unexamined(case)
-    for swap, new, facts in _examined(case):
+    yield from unexamined(case)
+    for swap, new, facts in examined(case):
         if not facts.leftovers and not facts.runs_etcd:
             continue
         found = f"{new.host} has {listed(facts.leftovers or ('a running etcd',))}."
         holders = _holders(case, swap, new, set(facts.addresses))
         is_ours = swap.in_place or new.stage is not Stage.PLANNED
-        if is_foreign(facts, case.cluster.ca_pins):
+        if is_foreign(facts, case.cluster.own_pins):
             why = "It belongs to another cluster. Take it out of that one, and reset it, first."
         elif facts.runs_etcd and not facts.ca_pins:
             why = "Its etcd is not this cluster's. Stop it and move its data away first."
@@ -184,10 +183,10 @@ def leftovers(case: Case) -> Remarks:
 
 
 def host_unfit(case: Case) -> Remarks:
-    yield from _unexamined(case)
+    yield from unexamined(case)
     config = case.cluster.config
     wanted = release_of(config.kubernetes_version) if config else None
-    for _, new, facts in _examined(case):
+    for _, new, facts in examined(case):
         found = release_of(facts.kubeadm_version)
         if not found:
             yield Objection(f"{new.host} has no kubeadm on root's PATH. Install it first.")
@@ -198,10 +197,10 @@ def host_unfit(case: Case) -> Remarks:
             )
         if not facts.has_systemd:
             yield Objection(f"{new.host} does not run systemd, which keeps a join going.")
-        yield from _clock(case, new, facts)
+        yield from clock(case, new, facts)
 
 
-def _clock(case: Case, new: Arrival, facts: HostFacts) -> Remarks:
+def clock(case: Case, new: Arrival, facts: HostFacts) -> Remarks:
     hosts = filter(None, map(case.survey.seat_host, case.cluster.seats))
     skew = min((facts.clock_offset - host.clock_offset for host in hosts), key=abs, default=0)
     if abs(skew) > MOST_SKEW_SECONDS:
@@ -213,15 +212,15 @@ def _clock(case: Case, new: Arrival, facts: HostFacts) -> Remarks:
 
 
 def port_blocked(case: Case) -> Remarks:
-    yield from _unexamined(case)
+    yield from unexamined(case)
     if case.joins and case.survey.blocked:
         yield advice.about_blocked(case.survey.blocked)
 
 
 def missing_files(case: Case) -> Remarks:
-    yield from _unexamined(case)
+    yield from unexamined(case)
     config = case.cluster.config
-    for swap, new, facts in _examined(case):
+    for swap, new, facts in examined(case):
         donor = donor_for(case.survey, case.intent, swap)
         if not config or not donor:
             yield NotChecked("no healthy node's files could be read")

@@ -7,22 +7,16 @@ from kubectl_etcd.core.addresses import host_of, is_loopback
 from kubectl_etcd.core.guards.case import Case, Remarks
 from kubectl_etcd.core.hosts import NO_ACCESS, UNTRIED, HostFacts, HostFailure, Obstacle
 from kubectl_etcd.core.inheritance import encryption_files, shared_keys
-from kubectl_etcd.core.intent import Departure
 from kubectl_etcd.core.nodes import ApiReference
 from kubectl_etcd.core.plan import Action
 from kubectl_etcd.core.verdicts import NotChecked, Objection
 from kubectl_etcd.core.words import listed
 
 
-def _is_alive(case: Case, old: Departure) -> bool:
-    member = case.cluster.etcd.member(old.member_id)
-    return bool(member and not member.is_dead)
-
-
 def host_access(case: Case) -> Remarks:
     for old in case.intent.departures:
         report = case.survey.report(old.address)
-        if old.is_stray and isinstance(report, HostFailure):
+        if old.is_stray and isinstance(report, HostFailure) and not case.intent.is_external:
             yield Objection(
                 f"{old.name} cannot be reset: {report.message}\n"
                 "Give SSH access, since no pod runs there. Or run there, as root:",
@@ -35,7 +29,7 @@ def host_access(case: Case) -> Remarks:
             yield NotChecked(UNTRIED.message.rstrip("."))
         elif not isinstance(report, HostFailure) or report == NO_ACCESS:
             continue
-        elif _is_alive(case, old):
+        elif case.cluster.is_alive(old):
             yield Objection(
                 f"{old.name} cannot be stopped and reset: {report.message}\n"
                 "Mend the access, or run its commands yourself with --host-access none."
@@ -49,7 +43,7 @@ def host_access(case: Case) -> Remarks:
 def wrong_host(case: Case) -> Remarks:
     # The host of a dead member is simply left alone when it is in doubt.
     for old in case.departures:
-        if _is_alive(case, old) and (doubt := case.survey.doubt(old)):
+        if case.cluster.is_alive(old) and (doubt := case.survey.doubt(old)):
             yield Objection(
                 f"the machine that answers as {old.name} may be another one: {doubt}.\n"
                 f"See where your SSH settings lead for {old.name} and {old.address}."
@@ -72,9 +66,9 @@ def last_key(case: Case) -> Remarks:
             yield NotChecked(f"{old.name}'s files cannot be read")
             continue
         staying = staying_hosts(case)
-        if _all_leave(case):
+        if _all_leave(case) or (case.intent.is_external and not staying_planes(case)):
             before = case.plan.steps[: case.plan.steps.index(step)]
-            if any(earlier.action is Action.JOIN for earlier in before):
+            if any(earlier.action in (Action.JOIN, Action.JOIN_NODE) for earlier in before):
                 continue  # this is judged again after that join
             healthy = (seat for seat in case.cluster.seats if seat.is_healthy_voter)
             later = (case.survey.seat_host(s) for s in healthy if s.address != old.address)
@@ -94,8 +88,12 @@ def last_key(case: Case) -> Remarks:
             )
 
 
+def staying_planes(case: Case) -> list[HostFacts]:
+    return [facts for facts in staying_hosts(case) if facts.node_leftovers]
+
+
 def _all_leave(case: Case) -> bool:
-    return all(
+    return not case.intent.is_external and all(
         case.intent.is_leaving(member) or case.intent.brought(member, case.cluster.etcd)
         for member in case.cluster.etcd.voters
     )
@@ -103,7 +101,7 @@ def _all_leave(case: Case) -> bool:
 
 def load_balancer(case: Case) -> Remarks:
     config, answers = case.cluster.config, case.survey.endpoint_answers
-    if not config or not any(_is_alive(case, old) for old in case.leaving(Action.STOP)):
+    if not config or not any(case.cluster.is_alive(old) for old in case.leaving(Action.STOP)):
         return
     if answers is None:
         yield NotChecked("the endpoint was not asked")

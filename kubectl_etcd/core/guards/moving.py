@@ -109,7 +109,6 @@ MOVE_GUARDS: dict[str, tuple[Callable[[MoveCase], Remarks], ...]] = {
     "unhealthy-member": (_unhealthy_member,),
     "locked": (standing.locked,),
     "api-unavailable": (_api_unavailable,),
-    "external-etcd": (standing.external_etcd,),
     "unsupported-version": (standing.unsupported_version,),
     "alarm": (standing.alarm,),
     "host-access": (_host_access,),

@@ -61,8 +61,12 @@ def _locked(rescue: Rescue) -> Remarks:
 
 
 def _external_etcd(rescue: Rescue) -> Remarks:
-    if rescue.scene.is_external:
-        yield advice.EXTERNAL_ETCD
+    for host in (*rescue.keepers, *rescue.fenced):
+        if host.own and host.unit and not host.own.program:
+            yield Objection(
+                f"etcd on {host.name} is started by a script, as for Docker, so its programs are "
+                "not known.\nUse the tool that installed it."
+            )
 
 
 def _unsupported_version(rescue: Rescue) -> Remarks:
@@ -119,7 +123,7 @@ def _host_access(rescue: Rescue) -> Remarks:
 def _wrong_host(rescue: Rescue) -> Remarks:
     host = rescue.survivor
     if host and host.etcd and host not in rescue.scene.own_hosts:
-        why = "another cluster's CA than your kubeconfig" if host.ca_pins else "no cluster CA"
+        why = "another cluster's CA or data than your kubeconfig" if host.ca_pins else "no CA"
         yield Objection(f"{host.hostname} has {why}.\nSee to --context and your SSH settings.")
 
 
@@ -127,21 +131,21 @@ def _host_unfit(rescue: Rescue) -> Remarks:
     for host in rescue.keepers:
         if not host.etcd or not host.peer_urls:
             yield Objection(
-                f"{host.name} has no usable {MANIFESTS_DIR}/etcd.yaml.\n"
+                f"{host.name} has no usable {MANIFESTS_DIR}/etcd.yaml or /etc/etcd.env.\n"
                 "Put it back, or choose another host."
             )
             continue
         if rescue.survivor and not host.db_bytes:
             message = f"{host.name} has no database in {host.data_dir}.\nChoose another host, or:"
             yield Objection(message, advice.RESTORE)
-        if not host.has_tools and not rescue.begun:
+        if not host.has_tools and not rescue.begun and not host.unit:
             yield Objection(
                 f"etcd does not run on {host.name}, and ctr does not find {host.etcd.image}.\n"
                 "Pull that image there, or put etcd, etcdctl and etcdutl on root's PATH."
             )
         for flag, why in UNFIT_FLAGS.items():
             if host.etcd.flag(flag) not in (None, "", "false"):
-                yield Objection(f"{host.name}'s etcd.yaml has --{flag}, {why} first.")
+                yield Objection(f"etcd on {host.name} is set to use --{flag}, {why} first.")
 
 
 def _disk_space(rescue: Rescue) -> Remarks:
@@ -151,6 +155,8 @@ def _disk_space(rescue: Rescue) -> Remarks:
             2 * rescue.backup.summary.size if rescue.backup else host.data_bytes + host.db_bytes
         )
         needs.append((host, copies + SNAPSHOT_HEADROOM))
+    copied = max((host.data_bytes + host.db_bytes for host in rescue.events_keepers), default=0)
+    needs += [(host, copied + SNAPSHOT_HEADROOM) for host in rescue.events_keepers]
     for host, needed in needs:
         if host.free_bytes < needed:
             yield advice.about_space(host.name, host.data_dir, host.free_bytes, needed)

@@ -34,8 +34,8 @@ def locked(case: Case) -> Remarks:
     if cluster.lock_holder:
         yield advice.about_lock(cluster.lock_holder)
         return
-    members = [cluster.etcd.member(old.member_id) for old in case.intent.departures]
-    if members and not case.intent.arrivals and all(not m or m.is_dead for m in members):
+    olds = case.intent.departures
+    if olds and not case.intent.arrivals and not any(map(cluster.is_alive, olds)):
         return  # a dead member may be what holds the other operation up
     for other in cluster.unfinished:
         if other.id != case.intent.id:
@@ -47,11 +47,6 @@ def locked(case: Case) -> Remarks:
 def api_unavailable(case: Case) -> Remarks:
     if not case.cluster.config and case.intent.swaps:
         yield advice.without_api(case.cluster)
-
-
-def external_etcd(case: Case) -> Remarks:
-    if case.cluster.config and case.cluster.config.external:
-        yield advice.EXTERNAL_ETCD
 
 
 def unsupported_version(case: Case) -> Remarks:
@@ -77,7 +72,13 @@ def ambiguous_target(case: Case) -> Remarks:
             # Removing a dead member by its ID touches no Node, and ends the conflict.
             if is_concerned and seat.conflict and not (member and member.is_dead and not node):
                 yield advice.about_conflict(seat.conflict)
-            elif node and seat.node == node and seat.member and seat.member != member:
+            elif (
+                node
+                and seat.node == node
+                and seat.member
+                and seat.member != member
+                and not old.keeps
+            ):
                 yield Objection(
                     f"Node {node.name} has member {seat.member.hex_id} now, which is not the one "
                     "that was to leave.\nDrop the operation:",

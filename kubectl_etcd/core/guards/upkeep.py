@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from kubectl_etcd.core import advice
 from kubectl_etcd.core.guards import standing
 from kubectl_etcd.core.guards.case import Case, Guard, Remarks
+from kubectl_etcd.core.guards.external import on_each_etcd
 from kubectl_etcd.core.members import CORRUPT, NOSPACE, Alarm, Member
 from kubectl_etcd.core.plan import Action
 from kubectl_etcd.core.probes import Digest
@@ -54,11 +55,11 @@ def _disk_space(case: Case) -> Remarks:
 
 DEFRAG_GUARDS: dict[str, tuple[Guard, ...]] = {
     "split-brain": (standing.split_brain,),
-    "quorum": (_quorum,),
-    "unhealthy-member": (_unhealthy_member,),
+    "quorum": (on_each_etcd(_quorum),),
+    "unhealthy-member": (on_each_etcd(_unhealthy_member),),
     "locked": (_locked,),
-    "alarm": (_corrupt,),
-    "disk-space": (_disk_space,),
+    "alarm": (on_each_etcd(_corrupt),),
+    "disk-space": (on_each_etcd(_disk_space),),
 }
 
 
@@ -139,7 +140,6 @@ _EITHER: AlarmGuards = {
 }
 DISARM_GUARDS = _EITHER | {"alarm": (_disarms_too_soon,), "database-size": (_database_size,)}
 CURE_GUARDS = _EITHER | {
-    "external-etcd": (standing.external_etcd,),
     "alarm": (_is_not_the_cure,),
     "snapshot": (_snapshot,),
     "managed-cluster": (lambda case: iter(advice.about_managers(case.cluster)),),

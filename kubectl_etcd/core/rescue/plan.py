@@ -1,6 +1,6 @@
 """Who makes up the new cluster, who is kept out of it, and the steps from here to there."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import cached_property
@@ -60,6 +60,16 @@ class Rescue:
         return [host for host in able if any(map(host.runs, voters))]
 
     @property
+    def is_external(self) -> bool:
+        return any(host.unit or host.is_dedicated for host in self.keepers)
+
+    @property
+    def events_keepers(self) -> list[MemberHost]:
+        """The events cluster is made anew too, if it loses members with the main one."""
+        is_smaller = self.survivor or self.fenced or self.unfenced
+        return [h.events for h in self.keepers if h.events and is_smaller and not self.begun]
+
+    @property
     def fenced(self) -> list[MemberHost]:
         hosts = self.scene.own_hosts
         return [host for host in hosts if host not in self.keepers and host.may_run_a_member]
@@ -97,7 +107,7 @@ class Rescue:
     @cached_property
     def ticket(self) -> Ticket:
         absentees = (
-            Absentee(m.name or m.addresses[0], m.all_addresses[0], m not in self.unfenced)
+            Absentee(self._name_of(m), m.all_addresses[0], m not in self.unfenced)
             for m in self.old_members
             if not m.is_learner and not any(host.runs(m) for host in self.keepers)
         )
@@ -109,14 +119,18 @@ class Rescue:
             tuple(absentees),
         )
 
-    @property
-    def initial_cluster(self) -> dict[str, MemberHost]:
-        """By a name that is unique. Each member publishes its own again as it starts."""
-        names = [host.name for host in self.keepers]
-        return {
-            name if names.count(name) == 1 else f"{name}-{number}": host
-            for number, (name, host) in enumerate(zip(names, self.keepers, strict=True))
-        }
+    def _name_of(self, member: Member) -> str:
+        """An external member's name is not its host's."""
+        return member.name if member.name and not self.is_external else member.all_addresses[0]
+
+
+def by_unique_name(hosts: Sequence[MemberHost]) -> dict[str, MemberHost]:
+    """Each member publishes its own name again as it starts."""
+    names = [host.own.name if host.own else "" for host in hosts]
+    return {
+        name if name and names.count(name) == 1 else f"{name}-{number}": host
+        for number, (name, host) in enumerate(zip(names, hosts, strict=True))
+    }
 
 
 def plan_rescue(rescue: Rescue) -> Plan:
@@ -128,7 +142,11 @@ def plan_rescue(rescue: Rescue) -> Plan:
         Quorum(voters, 0),
         Quorum(count, count),
     )
-    halt = (Action.HALT, f"Stop the control plane on {names}", down)
+    halt = (
+        Action.HALT,
+        f"Stop {'etcd' if rescue.is_external else 'the control plane'} on {names}",
+        down,
+    )
     course: list[tuple[Action, str, Quorum]] = []
     if rescue.begun:
         reason = (
@@ -140,13 +158,18 @@ def plan_rescue(rescue: Rescue) -> Plan:
     else:
         reason = _ranking(rescue)
         course += [halt, (Action.SALVAGE, "Make a cluster of one from a copy of its data", down)]
+    if events := rescue.events_keepers:
+        text = f"Make the events cluster anew from a copy of {events[0].name}'s data"
+        course.append((Action.SALVAGE_EVENTS, text, down))
     if rescue.fenced:
         fenced = listed(host.name for host in rescue.fenced)
-        course.append((Action.FENCE, f"Fence {fenced}: set data and manifests aside", down))
+        course.append((Action.FENCE, f"Fence {fenced}: set data and settings aside", down))
     if not rescue.begun:
         text = f"Set the old data aside on {names}, put the new in its place"
         course.append((Action.SWAP, text, Quorum(count, 0)))
     course.append((Action.START, "Start etcd, void old locks and records", after))
+    if rescue.is_external:
+        course.append((Action.REPOINT_SERVERS, "Restart the API servers with these members", after))
     course.append((Action.AWAIT_API, "Wait until the API serves", after))
     steps = (Step(action, text, 0, quorum, 0, ()) for action, text, quorum in course)
     return Plan(tuple(steps), reason.strip())
@@ -202,7 +225,8 @@ def cautions_about(rescue: Rescue) -> Iterator[str]:
             "in it. Its Nodes, tokens and encrypted Secrets would not fit these hosts."
         )
     elif backup:
-        later = [h.name for h in rescue.keepers if not any(map(h.runs, backup.summary.members))]
+        planes = (host for host in rescue.keepers if host.api_server)
+        later = [host.name for host in planes if not any(map(host.runs, backup.summary.members))]
         if later:
             yield (
                 f"the snapshot has no Node for {listed(later)}. A kubelet makes a new one, without "
@@ -210,18 +234,23 @@ def cautions_about(rescue: Rescue) -> Iterator[str]:
             )
 
 
-def conclusion(ticket: Ticket, names: str) -> str:
+def conclusion(rescue: Rescue) -> str:
+    ticket, names = rescue.ticket, listed(host.name for host in rescue.keepers)
     what = f"Recovered from {names}" if ticket.source == RECOVERY else f"Restored {names}"
-    return f"{what}, and the API serves.{regrowth(ticket.absentees)}"
+    return f"{what}, and the API serves.{regrowth(rescue)}"
 
 
-def regrowth(absentees: tuple[Absentee, ...]) -> str:
-    if not absentees:
+def regrowth(rescue: Rescue) -> str:
+    def way_back(gone: Absentee) -> str:
+        if rescue.is_external:
+            return command("add", gone.address if gone.is_fenced else "HOST", "--role", "etcd")
+        return command(
+            "replace", gone.name, *(["--in-place"] if gone.is_fenced else ["--with", "HOST"])
+        )
+
+    if not (absentees := rescue.ticket.absentees):
         return ""
-    lines = (
-        command("replace", gone.name, *(("--in-place",) if gone.is_fenced else ("--with", "HOST")))
-        for gone in sorted(absentees, key=lambda gone: not gone.is_fenced)
-    )
+    lines = map(way_back, sorted(absentees, key=lambda gone: not gone.is_fenced))
     loose = listed(gone.name for gone in absentees if not gone.is_fenced)
     warning = f" Keep {loose} off: old members that return can form a second cluster." * bool(loose)
     return f"{warning} To grow back:" + "".join(f"\n  {line}" for line in lines)

@@ -7,6 +7,7 @@ from datetime import datetime
 from kubectl_etcd.core.addresses import host_of, is_loopback
 from kubectl_etcd.core.backups import Contents
 from kubectl_etcd.core.hosts import HostFailure
+from kubectl_etcd.core.installation import Installation
 from kubectl_etcd.core.members import Member
 from kubectl_etcd.core.nodes import StaticPod
 from kubectl_etcd.core.probes import Probe
@@ -23,9 +24,9 @@ class MemberHost:
     pki_dir: str
     ca_pins: frozenset[str]
     ca: bytes = field(default=b"", repr=False)
-    # From its manifests, whether or not they run.
-    etcd: StaticPod | None = None
-    api_url: str | None = None
+    # From its files, whether or not they run.
+    own: Installation | None = None
+    api_server: StaticPod | None = None
     runs_etcd: bool = False
     # Whether etcd's own programs can be had there.
     has_tools: bool = True
@@ -38,10 +39,32 @@ class MemberHost:
     # Read from the disk, unless its member answers.
     contents: Contents | None = None
     ticket: Ticket | None = None
+    # The same host, as the events cluster's member.
+    events: "MemberHost | None" = None
+    # It has no Kubernetes CA, so only etcd's shows whose it is.
+    is_dedicated: bool = False
+
+    @property
+    def etcd(self) -> StaticPod | None:
+        return self.own.pod if self.own else None
+
+    @property
+    def unit(self) -> str:
+        return self.own.unit if self.own else ""
+
+    @property
+    def held_address(self) -> str:
+        """It differs behind NAT."""
+        is_translated = self.own and self.own.address == self.address and self.own.listen_address
+        return (self.own.listen_address if self.own and is_translated else "") or self.address
+
+    @property
+    def api_url(self) -> str | None:
+        return self.api_server.api_url(self.held_address) if self.api_server else None
 
     @property
     def name(self) -> str:
-        return (self.etcd and self.etcd.flag("name")) or self.hostname
+        return self.hostname if self.unit or not self.own else self.own.name or self.hostname
 
     @property
     def peer_urls(self) -> tuple[str, ...]:
@@ -79,7 +102,6 @@ class Scene:
     # Of the cluster that is meant.
     ca_pins: frozenset[str] = frozenset()
     lock_holder: str | None = None
-    is_external: bool = False
 
     @property
     def own_hosts(self) -> list[MemberHost]:

@@ -5,7 +5,7 @@ import os
 import stat
 import tempfile
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from subprocess import PIPE
 
@@ -48,6 +48,13 @@ class SnapshotFile(ABC):
     @abstractmethod
     def send(self, target: Host, take: str, seconds: float, **variables: str) -> None:
         """To the input of a script."""
+
+    def names_any(self, authorities: Iterable[bytes]) -> bool:
+        """Each namespace has a ConfigMap with the CA, and a certificate ends with its signature."""
+        certificates = (
+            part.split() for ca in set(authorities) for part in ca.split(b"-----END")[:-1]
+        )
+        return any(self.contains(lines[-2]) for lines in certificates if len(lines) > 1)
 
     def summary(self, verified: tuple[int, str] | None = None) -> Summary:
         try:

@@ -17,6 +17,7 @@ from kubectl_etcd.etcd.snapshot_file import Damaged, Hash
 from kubectl_etcd.hosts.connector import Connector, check_destination
 from kubectl_etcd.operations.backup.files import SnapshotFile, file_at
 from kubectl_etcd.operations.backup.sources import Stream, stream_of
+from kubectl_etcd.operations.inputs import inventory_of
 from kubectl_etcd.operations.options import Access, Conduct
 from kubectl_etcd.operations.reporter import Proposal, Reporter
 from kubectl_etcd.operations.session import Session
@@ -26,7 +27,8 @@ from kubectl_etcd.support.threads import watchdog
 def status(access: Access, place: Place) -> Summary:
     if not place.host or not access.allows_ssh:
         return file_at(place, None).summary()
-    with contextlib.closing(Connector(access.ssh_config, access.ssh_user)) as connector:
+    connector = Connector(access.ssh_config, access.ssh_user, inventory_of(access))
+    with contextlib.closing(connector):
         return file_at(place, connector).summary()
 
 

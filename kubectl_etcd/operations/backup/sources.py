@@ -8,7 +8,7 @@ from subprocess import DEVNULL
 from kubectl_etcd.core.cluster import Cluster
 from kubectl_etcd.core.hosts import HostFailure
 from kubectl_etcd.core.members import Member
-from kubectl_etcd.core.snapshots import snapshot_bytes
+from kubectl_etcd.core.snapshots import installation_at, snapshot_bytes
 from kubectl_etcd.core.verdicts import Refused
 from kubectl_etcd.core.words import size
 from kubectl_etcd.kubeadm import snapshots
@@ -54,13 +54,8 @@ def stream_of(
         message = f"{seat.name} has {free} free, and needs {needed}.\nMake room, or give --pki-dir."
         raise Refused.by("snapshot", message)
     host = surveyor.host(seat.address, facts)
-    command = host.command(
-        snapshots.SEND,
-        url=url,
-        pki=cluster.config.pki_dir,
-        data_dir=(seat.node and seat.node.data_dir) or cluster.config.data_dir,
-        limit=f"{timeout:.0f}",
-    )
+    variables = snapshots.variables(installation_at(survey, seat), url, timeout)
+    command = host.command(snapshots.SEND, **variables)
     with process.started(command, DEVNULL) as child:
 
         def chunks() -> Iterator[bytes]:

@@ -1,5 +1,6 @@
 """A join that the plugin runs on the host."""
 
+from kubectl_etcd.core.addresses import PEER_PORT, url
 from kubectl_etcd.core.errors import Failure
 from kubectl_etcd.core.hosts import HostFacts
 from kubectl_etcd.core.inheritance import inheritance
@@ -29,9 +30,11 @@ def preflight_all(run: Run, step: Step) -> None:
         host, facts = reached
         if facts.runs_job:
             run.follow(host, "an earlier preflight")
-        state = _preflight(run, host, new.configuration(host, facts, token, has_keys=False))
+        state = preflight(run, host, new.configuration(host, facts, token, has_keys=False))
         jobs.stop(host)
-        return None if state.code == 0 else f"{new.label} fails kubeadm's checks:\n{_cause(state)}"
+        return (
+            None if state.code == 0 else f"{new.label} fails kubeadm's checks:\n{cause_of(state)}"
+        )
 
     try:
         swaps = blank_hosts(run.survey, run.intent)
@@ -61,10 +64,10 @@ def join(new: Newcomer) -> None:
         run.reporter.note(f"erasing what an earlier installation left on {new.label}")
         undo.erase(new, host, facts)
         raise TryAgain("the host was erased.")
-    _bring_files(new, host, facts)
+    bring_files(new, host, facts)
     document = new.configuration(host, facts, issue_token(run), has_keys=True)
-    if (state := _preflight(run, host, document)).code != 0:
-        raise _undone(new, host, _cause(state))
+    if (state := preflight(run, host, document)).code != 0:
+        raise _undone(new, host, cause_of(state))
     # The preflight pulls images, which can take minutes.
     if run.approved().plan.steps[0].key != (Action.JOIN, new.index):
         raise TryAgain("something else has to come first now.")
@@ -85,12 +88,12 @@ def _make_way_in_etcd(new: Newcomer, facts: HostFacts) -> None:
         return
     if not member:
         membership.confirm_as_judged(run)
-        membership.add_learner(run, new.arrival.address)
+        membership.add_learner(run, url(new.arrival.address, PEER_PORT))
     if member := new.member():
         run.reporter.note(f"member {member.hex_id} is a learner; running kubeadm join")
 
 
-def _bring_files(new: Newcomer, host: Host, facts: HostFacts) -> None:
+def bring_files(new: Newcomer, host: Host, facts: HostFacts) -> None:
     run, donor = new.run, new.donor()
     assert donor is not None
     files = inheritance(run.config, donor[1], facts).files
@@ -101,7 +104,7 @@ def _bring_files(new: Newcomer, host: Host, facts: HostFacts) -> None:
         run.reporter.note(f"copied from {donor[1].hostname}: {', '.join(['the CAs', *others])}")
 
 
-def _preflight(run: Run, host: Host, document: str) -> jobs.JobState:
+def preflight(run: Run, host: Host, document: str) -> jobs.JobState:
     run.check_lock()
     kubeadm.start(host, run.config, document, only_preflight=True)
     return run.follow(host, "kubeadm's preflight")
@@ -115,7 +118,7 @@ def _see_through(new: Newcomer, host: Host, *, is_ours: bool) -> None:
         if state.code and kubeadm.gave_up_on_learner(state.log):
             watch.until_it_is_promoted()
         elif state.code != 0 and is_ours:
-            raise Stalled(_cause(state))
+            raise Stalled(cause_of(state))
     except Overtaken as cause:
         jobs.stop(host)
         undo.undo(new)
@@ -124,7 +127,7 @@ def _see_through(new: Newcomer, host: Host, *, is_ours: bool) -> None:
         raise _undone(new, host, str(cause)) from None
 
 
-def _cause(state: jobs.JobState) -> str:
+def cause_of(state: jobs.JobState) -> str:
     return kubeadm.cause_in(state.log) if state.code else "  it was stopped, or the host restarted"
 
 

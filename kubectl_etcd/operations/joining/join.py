@@ -31,8 +31,11 @@ def join(run: Run, step: Step) -> None:
 
 def finish(new: Newcomer) -> None:
     """From a voter to a whole node."""
+    complete(new, _wait_until_it_serves(new))
+
+
+def complete(new: Newcomer, node: Node) -> None:
     run, arrival, reached, donor = new.run, new.arrival, new.host(), new.donor()
-    node = _wait_until_it_serves(new)
     zone = {ZONE_LABEL: arrival.zone} if arrival.zone else {}
     socket = donor[1].cri_socket if donor else ""
     run.wait(

@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Callable
 from dataclasses import replace
 
-from kubectl_etcd.core.backups import Place
+from kubectl_etcd.core.backups import Place, Summary
 from kubectl_etcd.core.guards import judge_by
 from kubectl_etcd.core.guards.rescuing import RESCUE_GUARDS
 from kubectl_etcd.core.probes import assemble
@@ -37,7 +37,7 @@ def restore(access: Access, conduct: Conduct, place: Place, reporter: Reporter) 
         if scout.knows_its_cluster and not scout.has_leads:
             scout.hear_of(summary.members)
         scene = _first_look(session, scout, reporter)
-        backup = Backup(place, summary, _names_the_ca(file, scene))
+        backup = Backup(place, summary, _is_ours(session, scene, file, summary))
         if backup.is_ours and not scene.views:
             scout.hear_of(summary.members)
             scene = scout.survey()
@@ -79,11 +79,11 @@ def _first_look(session: Session, scout: Scout, reporter: Reporter) -> Scene:
     return replace(scene, lock_holder=scene.lock_holder or holder)
 
 
-def _names_the_ca(file: SnapshotFile, scene: Scene) -> bool:
-    """Every namespace has a ConfigMap with the CA, and a certificate ends with its signature."""
-    bundles = {host.ca for host in scene.own_hosts}
-    certificates = (part.split() for ca in bundles for part in ca.split(b"-----END")[:-1])
-    return any(file.contains(lines[-2]) for lines in certificates if len(lines) > 1)
+def _is_ours(session: Session, scene: Scene, file: SnapshotFile, summary: Summary) -> bool:
+    hosts, api = scene.own_hosts, session.maybe_api
+    if authorities := list(filter(None, (*(host.ca for host in hosts), api.ca if api else b""))):
+        return file.names_any(authorities)
+    return any(host.runs(member) for host in hosts for member in summary.members)
 
 
 def _finished_recovery(session: Session, rescue: Rescue) -> str | None:

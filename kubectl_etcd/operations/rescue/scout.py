@@ -1,10 +1,11 @@
 """Finds a cluster's hosts without its API: each one that is reached tells of the others."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from datetime import UTC, datetime
 
 from kubectl_etcd.core.addresses import client_url, host_of, is_loopback
+from kubectl_etcd.core.backups import Place
 from kubectl_etcd.core.errors import Failure
 from kubectl_etcd.core.hosts import HostFailure, Obstacle
 from kubectl_etcd.core.members import Member
@@ -15,6 +16,7 @@ from kubectl_etcd.core.verdicts import Refused
 from kubectl_etcd.core.words import listed
 from kubectl_etcd.hosts.host import Host, ProvenHost, Unreachable
 from kubectl_etcd.kubeadm import member_host
+from kubectl_etcd.operations.backup.files import HostFile
 from kubectl_etcd.operations.routes import DirectRoute, Expectation, Route, SshRoute
 from kubectl_etcd.operations.session import Session
 from kubectl_etcd.support.threads import each
@@ -31,6 +33,13 @@ class Scout:
         self._places = {host_of(seed): host_of(seed) for seed in seeds}
         self._places |= {node.address: node.name for node in known.nodes}
         self._members: list[Member] = []
+        # Hosts that the operator or the API named, and that need no further proof.
+        self._told = {
+            *map(host_of, session.access.endpoints),
+            *(m.address for m in known.inventory.etcd),
+        }
+        self._told |= set(map(host_of, seeds if known.config else ()))
+        self._kubeconfigs_ca = session.maybe_api.ca if session.maybe_api else b""
         self._hosts: dict[str, MemberHost] = {}
         # Waiting for a dead host once is enough.
         self._failures: dict[str, HostFailure] = {}
@@ -58,6 +67,7 @@ class Scout:
         self._connector.remember(address, host)
         self._places[address] = found.name
         self._ca_pins = self._ca_pins or found.ca_pins
+        self._told.add(address)
         return address
 
     def hear_of(self, members: Iterable[Member]) -> None:
@@ -78,6 +88,12 @@ class Scout:
             self.hear_of(m for view in self._scene(probes).views for m in view.members)
         return self._scene(probes)
 
+    def visit(self, places: Mapping[str, str]) -> tuple[list[MemberHost], dict[str, HostFailure]]:
+        """Adds these hosts, by their addresses, to all that were found."""
+        self._places = {**places, **self._places}
+        each(self._visit, [at for at in places if not self._has_visited(at)])
+        return list(self._hosts.values()), self._failures
+
     def probe(self, only: Iterable[MemberHost] = ()) -> list[Probe]:
         """Members whose hosts are out of reach are asked from the hosts that are not."""
         own = [host for host in only or self._scene(()).own_hosts if host.client_url]
@@ -94,7 +110,7 @@ class Scout:
 
     def host(self, found: MemberHost) -> Host:
         way = self._connector.of_node(found.name, found.address)
-        return ProvenHost(way, found.machine_id, found.address)
+        return ProvenHost(way, found.machine_id, found.held_address)
 
     def _has_visited(self, address: str) -> bool:
         is_known = any(address in host.addresses for host in self._hosts.values())
@@ -118,15 +134,27 @@ class Scout:
 
     def _settle_on_a_cluster(self) -> None:
         hosts = [host for host in self._hosts.values() if host.etcd and host.ca_pins]
-        if self._ca_pins or not hosts:
+        if not hosts or any(host.ca_pins & self._ca_pins for host in hosts if host.is_dedicated):
             return
-        if not frozenset.intersection(*(host.ca_pins for host in hosts)):
+        if self._ca_pins:
+            # A dedicated host has no CA to match with a kubeconfig's, but its data has.
+            own = (h.ca_pins for h in hosts if h.is_dedicated and self._holds_the_cluster(h))
+            self._ca_pins = self._ca_pins.union(*own)
+        elif shared := frozenset.intersection(*(host.ca_pins for host in hosts)):
+            self._ca_pins = shared
+        else:
             raise Refused.by(
                 "wrong-host",
                 f"{listed(sorted(host.name for host in hosts))} are not all of one cluster.\n"
                 "Say which is meant, with its kubeconfig or with --endpoints ADDRESS.",
             )
-        self._ca_pins = hosts[0].ca_pins
+
+    def _holds_the_cluster(self, found: MemberHost) -> bool:
+        if not found.db_bytes:
+            return found.address in self._told
+        authorities = [self._kubeconfigs_ca, *(host.ca for host in self._scene(()).own_hosts)]
+        database = HostFile(Place(f"{found.data_dir}/member/snap/db", found.name), self.host(found))
+        return database.names_any(authorities)
 
     def _read_disk(self, found: MemberHost) -> None:
         if found.db_bytes:
@@ -141,5 +169,4 @@ class Scout:
             probes=tuple(probes),
             ca_pins=self._ca_pins,
             lock_holder=self._session.lock_holder,
-            is_external=bool(self._config and self._config.external),
         )

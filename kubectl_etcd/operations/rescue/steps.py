@@ -12,19 +12,19 @@ from kubectl_etcd.core.guards.rescuing import has_quorum
 from kubectl_etcd.core.members import CORRUPT, Etcd
 from kubectl_etcd.core.plan import Action, Plan
 from kubectl_etcd.core.probes import REVISION_LEAP, assemble
-from kubectl_etcd.core.rescue.plan import Rescue, conclusion, record_of
+from kubectl_etcd.core.rescue.plan import Rescue, by_unique_name, conclusion, record_of
 from kubectl_etcd.core.rescue.scene import MemberHost
 from kubectl_etcd.core.verdicts import Objection, Refused
 from kubectl_etcd.core.words import command, counted, listed
 from kubectl_etcd.etcd.client import EtcdError
 from kubectl_etcd.hosts.lock import LockedHost
-from kubectl_etcd.kubeadm import member_host, staging, static_pods, switchover
+from kubectl_etcd.kubeadm import member_host, staging, switchover
 from kubectl_etcd.operations import lock, store
 from kubectl_etcd.operations.backup.files import HostFile, SnapshotFile
 from kubectl_etcd.operations.host_locks import HostLocks
 from kubectl_etcd.operations.options import Conduct
 from kubectl_etcd.operations.reporter import Reporter
-from kubectl_etcd.operations.rescue.readiness import is_ready
+from kubectl_etcd.operations.rescue import api_servers
 from kubectl_etcd.operations.rescue.scout import Scout
 from kubectl_etcd.operations.sequence import Performers, perform_all
 from kubectl_etcd.operations.session import Session
@@ -36,6 +36,7 @@ from kubectl_etcd.support.threads import each, spawn
 START_SECONDS = 300
 # For the other API servers once one serves, and for a balancer to notice.
 STRAGGLER_SECONDS, BALANCER_SECONDS = 45, 15
+POD_LOGS = "/var/log/pods/kube-system_etcd-*/etcd/*.log"
 
 
 @dataclass
@@ -48,6 +49,7 @@ class Steps:
     locks: HostLocks
     file: SnapshotFile | None
     _is_past_return: bool = False
+    _planes: Sequence[MemberHost] = ()
 
     def perform(self, plan: Plan, words: tuple[str, ...], before_halt: Callable[[], object]) -> str:
         rescue, self._is_past_return = self.rescue, bool(self.rescue.begun)
@@ -56,14 +58,16 @@ class Steps:
             Action.STAGE: lambda _: self._stage_backup(),
             Action.HALT: lambda _: self._halt(before_halt),
             Action.SALVAGE: lambda _: self._salvage(),
+            Action.SALVAGE_EVENTS: lambda _: self._salvage_events(),
             Action.FENCE: lambda _: self._fence(),
             Action.SWAP: lambda _: self._swap(),
             Action.START: lambda _: self._start(words),
+            Action.REPOINT_SERVERS: lambda _: self._restart_api_servers(),
             Action.AWAIT_API: lambda _: self._await_api(),
         }
         again = command(*words, *self.conduct.flags)
         perform_all(self.reporter, plan.steps, perform, again, self._state)
-        return conclusion(rescue.ticket, listed(host.name for host in rescue.keepers))
+        return conclusion(rescue)
 
     def _state(self) -> str:
         if self._is_past_return:
@@ -93,7 +97,7 @@ class Steps:
         self._on(self.rescue.keepers, stage)
 
     def _stage(self, host: LockedHost, member: MemberHost, summary: Summary) -> None:
-        cluster, ticket = self.rescue.initial_cluster, self.rescue.ticket
+        cluster, ticket = by_unique_name(self.rescue.keepers), self.rescue.ticket
         name = next(name for name, other in cluster.items() if other == member)
         snapshot = (summary.sha256, summary.revision)
         staging.stage(host, name, cluster, ticket, snapshot, self.conduct.timeout)
@@ -109,7 +113,7 @@ class Steps:
         if self.rescue.survivor:
             self._on(self.rescue.keepers, staging.prepare)
         before()
-        self._on(self.rescue.keepers, lambda host, _: switchover.halt(host))
+        self._on(self.rescue.keepers, switchover.halt)
 
     def _salvage(self) -> None:
         (survivor,) = self.rescue.keepers
@@ -133,6 +137,25 @@ class Steps:
                 assert isinstance(objection, Objection)
                 raise Refused.by("has-quorum", objection.message, objection.fix)
 
+    def _salvage_events(self) -> None:
+        (first, *others), seconds = self.rescue.events_keepers, self.conduct.timeout
+        source, cluster = (
+            self.locks.hosts[first.address],
+            by_unique_name(self.rescue.events_keepers),
+        )
+        self._on([first, *others], staging.prepare)
+        self._on([first, *others], switchover.halt)
+        staging.salvage(source, first, seconds)
+        file = HostFile(Place(f"{staging.work_dir(first)}/snapshot.db", first.name), source)
+        summary = file.summary()
+        ticket = replace(self.rescue.ticket, revision=summary.revision + REVISION_LEAP)
+        self._on(
+            others, lambda to, m: file.send(to, staging.RECEIVE, seconds, work=staging.work_dir(m))
+        )
+        for name, member in cluster.items():
+            host, snapshot = self.locks.hosts[member.address], (summary.sha256, summary.revision)
+            staging.stage(host, name, cluster, ticket, snapshot, seconds)
+
     def _fence(self) -> None:
         self._is_past_return = True
         self._on(self.rescue.fenced, partial(switchover.fence, ticket=self.rescue.ticket))
@@ -140,12 +163,14 @@ class Steps:
     def _swap(self) -> None:
         keepers, ticket = self.rescue.keepers, self.rescue.ticket
         self._is_past_return = True
+        # First, since the main member's ticket says that all is in place.
+        self._on(self.rescue.events_keepers, partial(switchover.swap, ticket=ticket))
         self._on(keepers, partial(switchover.swap, ticket=ticket))
         self.reporter.note(f"the old data is kept in {switchover.aside_dir(keepers[0], ticket)}")
 
     def _start(self, words: tuple[str, ...]) -> None:
         keepers, ticket = self.rescue.keepers, self.rescue.ticket
-        self._on(keepers, lambda host, _: static_pods.start_kubelet(host))
+        self._on(keepers, switchover.start)
         ill = [host.name for host in keepers]
 
         def healthy() -> Etcd | None:
@@ -160,7 +185,7 @@ class Steps:
         except TimedOut:
             raise Failure(
                 f"etcd does not come up on {listed(ill)}. To see why, there:\n"
-                "  tail /var/log/pods/kube-system_etcd-*/etcd/*.log"
+                + ("  journalctl -u etcd" if keepers[0].unit else f"  tail {POD_LOGS}")
             ) from None
         survivors = self.session.survivors
         if (
@@ -182,28 +207,38 @@ class Steps:
                 f"{error}. If the database is full: {command('defrag', '--compact')}"
             )
 
+    def _restart_api_servers(self) -> None:
+        self._planes = api_servers.restart_all(self.session, self.scout, self.rescue, self.reporter)
+
     def _await_api(self) -> None:
-        servers = [host for host in self.rescue.keepers if host.api_url]
+        servers = self._planes or [host for host in self.rescue.keepers if host.api_url]
         connector, api = self.session.connector, self.session.maybe_api
         assert connector is not None
         first_ready, unready = None, [host.name for host in servers]
 
         def serves() -> bool:
             nonlocal first_ready
-            answers = each(lambda host: is_ready(connector, host), servers)
+            answers = each(lambda host: api_servers.is_ready(connector, host), servers)
             unready[:] = [host.name for host, ok in zip(servers, answers, strict=True) if not ok]
             first_ready = first_ready or (any(answers) and time.monotonic())
             is_late = first_ready and time.monotonic() > first_ready + STRAGGLER_SECONDS
             return all(answers) or bool(is_late and any(answers))
 
+        if not servers and not api:
+            raise Failure(
+                "etcd serves, and no API server was found to wait for. Give a kubeconfig."
+            )
         seconds = min(START_SECONDS, self.conduct.timeout)
         wait_for(f"the API server on {listed(unready)}", serves, self.locks, seconds)
         if unready:
             self.reporter.warn(f"the API server on {listed(unready)} is not ready.")
         try:
             if api:
-                wait_for("the API", lambda: api.is_ready(2), self.locks, BALANCER_SECONDS)
+                patience = BALANCER_SECONDS if servers else seconds
+                wait_for("the API", lambda: api.is_ready(2), self.locks, patience)
         except TimedOut:
+            if not servers:
+                raise
             self.reporter.warn(
                 f"your kubeconfig's server, {self.session.api.server}, does not answer. See that "
                 f"it leads to {listed(host.name for host in servers)}."

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from kubectl_etcd.core.addresses import canonical, host_of
 from kubectl_etcd.core.errors import Failure
-from kubectl_etcd.core.intent import Arrival, Departure
+from kubectl_etcd.core.intent import Departure, Role
 from kubectl_etcd.core.mapping import Seat
 from kubectl_etcd.core.nodes import ENDPOINT
 from kubectl_etcd.core.words import listed
@@ -82,9 +82,9 @@ def _wait(
         ) from None
 
 
-def _sees(run: Run, new: Arrival) -> bool:
-    """Gives the balancer a little time to find a new node."""
-    seats = [seat for seat in run.cluster.seats if seat.address == new.address]
+def sees(run: Run, address: str) -> bool:
+    """Gives the balancer a little time to find an API server that has just started."""
+    seats = [seat for seat in run.cluster.seats if address in seat.all_addresses]
     endpoint = run.cluster.reference(ENDPOINT)
     if not endpoint or run.survey.endpoint_floats:
         return True
@@ -94,8 +94,8 @@ def _sees(run: Run, new: Arrival) -> bool:
 
 
 def warn_of_unseen(run: Run) -> None:
-    arrivals = run.intent.arrivals
-    seen = each(lambda new: _sees(run, new), arrivals)
+    arrivals = [new for new in run.intent.arrivals if Role.CONTROL_PLANE in new.roles]
+    seen = each(lambda new: sees(run, new.address), arrivals)
     if unseen := [new for new, is_seen in zip(arrivals, seen, strict=True) if not is_seen]:
         names = listed(f"{new.name} ({new.address})" for new in unseen)
         run.reporter.warn(

@@ -23,7 +23,7 @@ def erase(run: Run, step: Step) -> None:
     assert old is not None
     facts = run.survey.departing_host(old)
     if not facts:
-        _confirm_no_member_at(run, (old.address,))
+        confirm_no_member_at(run, (old.address,))
         run.reporter.instruct(
             f"On {old.name}, as root:", reset.by_hand(run.config.pki_dir, old.data_dir)
         )
@@ -71,14 +71,15 @@ def _start(
     keep_addons: bool,
     report_to: tuple[str, str] | None = None,
 ) -> None:
-    """The only place where a host is erased."""
+    """The only place where a node is reset. With no `data_dir`, its member is left alone."""
     if facts.runs_job:
         run.reporter.note(f"waiting for an earlier join or reset on {facts.hostname}")
         run.follow(host, "an earlier join or reset")
-    _confirm_no_member_at(run, facts.addresses)
+    if data_dir:
+        confirm_no_member_at(run, facts.addresses)
     rivals = {old.address for old in run.intent.departures if old.was_rival}
     is_rival = any(at in rivals or run.cluster.etcd.has_rival_at(at) for at in facts.addresses)
-    aside = f"etcd-{run.cluster.now:%Y%m%dT%H%M%SZ}" if is_rival else ""
+    aside = f"etcd-{run.cluster.now:%Y%m%dT%H%M%SZ}" if is_rival and data_dir else ""
     if aside:
         run.reporter.note(f"any etcd data that it has is kept in {STATE_DIR}/{aside}")
     run.check_lock()
@@ -93,7 +94,7 @@ def _start(
     )
 
 
-def _confirm_no_member_at(run: Run, addresses: tuple[str, ...]) -> None:
+def confirm_no_member_at(run: Run, addresses: tuple[str, ...]) -> None:
     for member in current_members(run):
         # A learner that never started has no data there.
         if set(member.all_addresses) & set(addresses) and (member.name or not member.is_learner):

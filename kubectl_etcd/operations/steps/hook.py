@@ -25,9 +25,9 @@ def joined(run: Run, step: Step) -> None:
 def retiring(run: Run, step: Step) -> None:
     old = run.intent.swaps[step.swap].old
     assert old is not None
-    member = run.cluster.etcd.member(old.member_id)
+    serves = any(s.serves_api and s.node and s.node.uid == old.node_uid for s in run.cluster.seats)
     # The hook may take it out of a balancer. For a floating address, it may be what moves that.
-    if member and run.cluster.seat_of(member).serves_api and not run.survey.endpoint_floats:
+    if serves and not run.survey.endpoint_floats:
         balancer.wait_for_one_that_stays(run, old)
     call(run, RETIRING, old.name, old.address)
 

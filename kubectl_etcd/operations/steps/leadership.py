@@ -13,7 +13,8 @@ from kubectl_etcd.support.threads import spawn
 
 
 def move_leader(run: Run, step: Step) -> None:
-    heir, leader, survivors = step.member, run.cluster.etcd.leader, run.session.survivors
+    run = run.on_etcd_of(step)
+    heir, leader, survivors = step.member, run.cluster.etcd.leader, run.survivors
     assert heir is not None
     if leader is None or leader not in survivors.routes:
         raise TryAgain("etcd's leader does not answer.")
@@ -39,7 +40,7 @@ def move_leader(run: Run, step: Step) -> None:
 
 def client_without_api(run: Run, member_id: int, seconds: float) -> EtcdClient | None:
     """A connected client that goes on working while API servers are paused or stopped."""
-    used, url = run.session.survivors.routes[member_id]
+    used, url = run.survivors.routes[member_id]
     reached = {at for at, h in run.surveyor.seat_hosts(run.survey).items() if not h.is_through_pod}
     others = (route for route in run.session.routes if route.vantage in reached)
     for route in (route for route in (used, *others) if route.way != "pod"):

@@ -42,8 +42,7 @@ def drain(run: Run, step: Step) -> None:
     old, accepted = _departure(run, step), run.conduct.accepted
 
     def drained() -> bool:
-        node, member = run.cluster.node(old.node_uid), run.cluster.etcd.member(old.member_id)
-        is_alive = bool(member and not member.is_dead)
+        node, is_alive = run.cluster.node(old.node_uid), run.cluster.is_alive(old)
         if not node or not (is_alive or node.is_up or run.survey.departing_host(old)):
             return True
         waiting = kubectl.drain(

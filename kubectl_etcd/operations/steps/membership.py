@@ -4,7 +4,7 @@ import contextlib
 import time
 from collections.abc import Callable
 
-from kubectl_etcd.core.addresses import PEER_PORT, url
+from kubectl_etcd.core.addresses import host_of
 from kubectl_etcd.core.errors import Failure, Unconfirmed
 from kubectl_etcd.core.members import Member
 from kubectl_etcd.core.plan import Step
@@ -21,7 +21,7 @@ class TryAgain(Failure):
 
 def current_members(run: Run) -> tuple[Member, ...]:
     """The majority's list, now."""
-    listing = run.session.survivors.any(lambda client: client.members())
+    listing = run.survivors.any(lambda client: client.members())
     if listing.cluster_id != run.intent.cluster_id:
         raise Failure(f"Another etcd cluster, {listing.cluster_id:x}, answers now.")
     return listing.members
@@ -33,7 +33,7 @@ def _change(
     run.check_lock()
     leaving = [old.member_id for old in run.intent.departures]
     try:
-        run.session.survivors.once(send, avoid=leaving)
+        run.survivors.once(send, avoid=leaving)
         return
     except EtcdError as error:
         cause = error
@@ -49,11 +49,12 @@ def _change(
     raise Unconfirmed(f"etcd was asked to {what}, and has not answered since ({cause}).")
 
 
-def add_learner(run: Run, address: str) -> None:
+def add_learner(run: Run, peer_url: str) -> None:
+    address = host_of(peer_url)
     _change(
         run,
         f"add a learner at {address}",
-        lambda client: client.add_learner(url(address, PEER_PORT)),
+        lambda client: client.add_learner(peer_url),
         lambda: any(address in member.addresses for member in current_members(run)),
     )
 
@@ -77,6 +78,7 @@ def remove(run: Run, member: Member) -> None:
 
 
 def remove_member(run: Run, step: Step) -> None:
+    run = run.on_etcd_of(step)
     old = run.intent.swaps[step.swap].old
     member = run.cluster.etcd.member(old.member_id if old else None)
     assert member is not None
@@ -86,7 +88,7 @@ def remove_member(run: Run, step: Step) -> None:
 
 def confirm_as_judged(run: Run, but: Member | None = None) -> None:
     """Seconds have passed since the guards' look: a voter may have died, or etcdctl been used."""
-    etcd, survivors = run.cluster.etcd, run.session.survivors
+    etcd, survivors = run.cluster.etcd, run.survivors
     judged = {(member.id, member.is_learner) for member in etcd.members}
 
     def confirm(voter: Member) -> None:

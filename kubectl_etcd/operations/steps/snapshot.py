@@ -3,7 +3,7 @@
 from kubectl_etcd.core.errors import Failure
 from kubectl_etcd.core.hosts import HostFacts
 from kubectl_etcd.core.plan import Step
-from kubectl_etcd.core.snapshots import snapshot_keeper
+from kubectl_etcd.core.snapshots import installation_at, snapshot_keeper
 from kubectl_etcd.hosts.host import Host
 from kubectl_etcd.kubeadm import snapshots
 from kubectl_etcd.operations.run import Run
@@ -14,13 +14,9 @@ def save(run: Run, step: Step) -> None:
     seat = run.cluster.seat_of(step.member)
     facts = run.survey.seat_host(seat)
     assert facts is not None
+    host, own = run.surveyor.host(seat.address, facts), installation_at(run.survey, seat)
     path = snapshots.save(
-        run.surveyor.host(seat.address, facts),
-        name=f"{run.cluster.now:%Y%m%dT%H%M%SZ}.db",
-        url=step.member.client_urls[0],
-        pki_dir=run.config.pki_dir,
-        data_dir=(seat.node and seat.node.data_dir) or run.config.data_dir,
-        seconds=run.conduct.timeout,
+        host, own, step.member.client_urls[0], run.cluster.now, run.conduct.timeout
     )
     run.reporter.note(f"saved and verified {seat.name}:{path}")
 

@@ -60,7 +60,7 @@ def disarm(access: Access, conduct: Conduct, reporter: Reporter) -> str:
 
 
 def disarm_and_see(run: Run, raised: Collection[Alarm]) -> None:
-    survivors = run.session.survivors
+    survivors = run.survivors
     run.check_lock()
     survivors.any(lambda client: client.disarm(raised))
     if all(alarm.kind != NOSPACE for alarm in raised):
@@ -69,6 +69,7 @@ def disarm_and_see(run: Run, raised: Collection[Alarm]) -> None:
         store.try_a_write(survivors)
     time.sleep(RELAPSE_SECONDS)
     cluster = run.session.observe()
+    cluster = (cluster.of_events if run.is_events else None) or cluster
     if cluster.etcd.raised(NOSPACE):
         largest = max(cluster.etcd.members, key=lambda member: member.db_size or 0)
         raise Failure(
@@ -100,9 +101,9 @@ def cure(
 
     def save(_: Step) -> None:
         assert keeper is not None
-        (source, found, host), name = keeper, f"{cluster.now:%Y%m%dT%H%M%SZ}.db"
-        url, seconds = source.client_urls[0], conduct.timeout
-        path = snapshots.save(host, name, url, found.pki_dir, found.data_dir, seconds)
+        source, found, host = keeper
+        assert found.own is not None
+        path = snapshots.save(host, found.own, source.client_urls[0], cluster.now, conduct.timeout)
         reporter.note(f"saved and verified {found.name}:{path}")
 
     def remove(_: Step) -> None:
@@ -156,8 +157,9 @@ def _snapshot_keeper(run: Run, leaving: Member) -> tuple[Member, MemberHost, Hos
             if connector and seat.member:
                 way = connector.of_node(seat.name, seat.address)
                 found = member_host.examine(way, seat.address)
-                if found.runs(seat.member) and found.state_free_bytes >= snapshot_bytes(run.survey):
-                    return seat.member, found, ProvenHost(way, found.machine_id, seat.address)
+                has_room = found.state_free_bytes >= snapshot_bytes(run.survey)
+                if found.own and found.runs(seat.member) and has_room:
+                    return seat.member, found, ProvenHost(way, found.machine_id, found.held_address)
     return None
 
 
@@ -177,6 +179,6 @@ def _renamed(
 ) -> Request:
     """A member's ID and name mean nothing once it is removed."""
     seats = (seat for seat in cluster.seats for old in olds if old.address in seat.all_addresses)
-    name = next((seat.name for seat in seats), target)
+    name = next((seat.name for seat in seats), next((old.address for old in olds), target))
     words = tuple(name if word == target else word for word in request.words)
     return replace(request, words=words, wishes=(replace(request.wishes[0], target=name),))

@@ -32,7 +32,7 @@ from kubectl_etcd.operations.steps.membership import TryAgain
 from kubectl_etcd.operations.surveyor import Surveyor
 from kubectl_etcd.operations.upkeep.alarms import disarm_and_see
 
-MOST_HANDOVERS = 4
+MOST_HANDOVERS = 6
 RESTART_SECONDS = 180
 # Pages that a compaction frees count as free only some commits later, and each call makes one.
 COMPACT_CALLS = 3
@@ -99,21 +99,22 @@ def _execute(run: _DefragRun, again: str) -> list[Step]:
 
 
 def _perform(run: _DefragRun, step: Step) -> None:
+    own = run.on_etcd_of(step)
     if step.action is Action.COMPACT:
-        _compact(run)
+        _compact(own)
     elif step.action is Action.MOVE_LEADER:
         leadership.move_leader(run, step)
     elif step.action is Action.DISARM:
-        disarm_and_see(run, run.cluster.etcd.raised(NOSPACE))
+        disarm_and_see(own, own.cluster.etcd.raised(NOSPACE))
     else:
         assert step.member is not None
-        is_spared = run.defrag.stops_api_server(step.member)
+        is_spared = not step.is_events and run.defrag.stops_api_server(step.member)
         with _without_api_server(run, step.member) if is_spared else contextlib.nullcontext():
-            _defragment(run, step.member)
+            _defragment(own, step.member)
 
 
 def _compact(run: Run) -> None:
-    survivors = run.session.survivors
+    survivors = run.survivors
     revision = survivors.any(lambda client: client.status()).revision
     for member in (m for m in run.cluster.etcd.voters if m.is_healthy_voter):
         for _ in range(COMPACT_CALLS):
@@ -123,7 +124,7 @@ def _compact(run: Run) -> None:
 
 
 def _defragment(run: Run, member: Member) -> None:
-    survivors, name = run.session.survivors, run.cluster.name_of(member)
+    survivors, name = run.survivors, run.cluster.name_of(member)
     # A kubelet whose own API server has stopped may allow no exec.
     client = leadership.client_without_api(run, member.id, run.conduct.timeout)
     route, url = survivors.routes[member.id]

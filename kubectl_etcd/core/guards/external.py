@@ -1,0 +1,249 @@
+"""Guards where etcd is external. Most are the stacked ones, shown their part of the case."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from kubectl_etcd.core import advice
+from kubectl_etcd.core.external.pinning import pattern_for
+from kubectl_etcd.core.guards import joining, leaving, membership
+from kubectl_etcd.core.guards.case import Case, Guard, Remarks
+from kubectl_etcd.core.hosts import HostFacts, HostFailure, HostReport, is_foreign
+from kubectl_etcd.core.inheritance import is_within
+from kubectl_etcd.core.intent import Arrival, Role, Stage, Swap
+from kubectl_etcd.core.plan import Action
+from kubectl_etcd.core.verdicts import NotChecked, Objection
+from kubectl_etcd.core.words import command, listed
+
+FOR_EACH_ETCD = ("split-brain", "unhealthy-member", "pending-learner", "last-member", "alarm")
+FOR_MAIN = ("no-fault-tolerance", "zone-loss", "address-mismatch")
+FOR_NODES = ("no-endpoint", "config-drift", "node-specific-config")
+
+
+def on_main(guard: Guard) -> Guard:
+    return lambda case: guard(replace(case, plan=case.plan.part(is_events=False)))
+
+
+def on_each_etcd(guard: Guard) -> Guard:
+    def both(case: Case) -> Remarks:
+        yield from on_main(guard)(case)
+        if view := case.cluster.of_events:
+            survey, intent = replace(case.survey, cluster=view), case.intent.of_events(view.etcd)
+            for remark in guard(Case(survey, intent, case.plan.part(is_events=True))):
+                yield advice.of_events(remark) if isinstance(remark, Objection) else remark
+
+    return both
+
+
+class _NodeCase(Case):
+    @property
+    def joins(self) -> list[tuple[Swap, Arrival]]:
+        swaps = (self.intent.swaps[step.swap] for step in self.plan.having(Action.JOIN_NODE))
+        return [(swap, swap.new) for swap in swaps if swap.new]
+
+
+def on_nodes(guard: Guard) -> Guard:
+    """A member on a host that joins the control plane is no obstacle to that."""
+
+    def without_member(report: HostReport) -> HostReport:
+        if not isinstance(report, HostFacts):
+            return report
+        return replace(report, leftovers=report.node_leftovers, runs_etcd=False)
+
+    def judged(case: Case) -> Remarks:
+        survey, etcd = case.survey, case.cluster.etcd
+        hosts = {new.address for new in case.intent.arrivals}
+        others = tuple(m for m in etcd.members if hosts.isdisjoint(m.all_addresses))
+        seen = replace(
+            survey,
+            cluster=replace(case.cluster, etcd=replace(etcd, members=others)),
+            hosts={at: without_member(r) if at in hosts else r for at, r in survey.hosts.items()},
+            newcomers={host: without_member(report) for host, report in survey.newcomers.items()},
+        )
+        return guard(_NodeCase(seen, case.intent, case.plan))
+
+    return judged
+
+
+def _new_members(case: Case) -> Iterator[tuple[Swap, Arrival, HostFacts]]:
+    return joining.examined(replace(case, plan=case.plan.part(is_events=False)))
+
+
+def _events_answer(case: Case) -> Remarks:
+    if case.cluster.events_error and case.intent.swaps:
+        yield advice.without_events(case.cluster)
+
+
+def _last_api_server(case: Case) -> Remarks:
+    for step in case.plan.having(Action.STOP):
+        if not step.api_servers and (old := case.intent.swaps[step.swap].old):
+            yield Objection(
+                f"without {old.name}, no API server would be ready.\nAdd another first:",
+                command("add", "HOST", "--role", Role.CONTROL_PLANE),
+            )
+
+
+def _layout(case: Case) -> Remarks:
+    """Only what was read from a host is copied to another, or taken off it."""
+    survey = case.survey
+    for step in case.plan.having(Action.JOIN) if survey.is_wanted else ():
+        new = case.intent.swaps[step.swap].new
+        voters = [seat for seat in case.cluster.seats if seat.is_healthy_voter]
+        is_reached = any(not isinstance(survey.report(s.address), HostFailure) for s in voters)
+        if new and is_reached and not pattern_for(survey, new, is_events=step.is_events):
+            yield Objection(
+                "no healthy member runs with TLS as a static pod, or as a systemd unit with "
+                "/etc/etcd.env and no container, so there is none to model a new one on.\n"
+                "Use the tool that installed it."
+            )
+    config = case.cluster.config
+    resets = (*case.plan.having(Action.ERASE), *case.plan.having(Action.JOIN_NODE))
+    for step in resets if config else ():
+        swap = case.intent.swaps[step.swap]
+        old, new = (swap.old, None) if step.action is Action.ERASE else (None, swap.new)
+        facts = survey.report(old.address) if old else survey.report_on_newcomer(swap)
+        own = facts.installation() if isinstance(facts, HostFacts) else None
+        if new and Role.ETCD in new.roles and (pattern := pattern_for(survey, new)):
+            own = pattern[1].installation()
+        is_needed = not old or old.keeps is Role.ETCD
+        if (
+            config
+            and own
+            and is_needed
+            and (not own.unit or is_within(own.ca_file, config.pki_dir))
+        ):
+            yield Objection(
+                f"on {old.name if old else new and new.label}, `kubeadm reset` would take the "
+                "member's manifest or certificates with it.\nKeep the two roles on separate hosts."
+            )
+
+
+def _host_access(case: Case) -> Remarks:
+    survey = case.survey
+    if not survey.is_wanted:
+        yield NotChecked("no host was examined")
+        return
+    needed: list[tuple[str, HostReport]] = []
+    for step in case.plan.having(Action.JOIN, Action.JOIN_NODE):
+        swap = case.intent.swaps[step.swap]
+        if swap.new and not swap.new.host:
+            yield Objection("with external etcd there is no join command to print.\nName a host.")
+        elif swap.new:
+            needed.append((f"{swap.new.host} cannot be joined", survey.report_on_newcomer(swap)))
+    for seat in case.cluster.seats if case.plan.having(Action.REPOINT_SERVERS) else ():
+        if seat.serves_api and not survey.seat_host(seat):
+            report = survey.report(seat.address)
+            why = report.message if isinstance(report, HostFailure) else "it is another machine."
+            yield Objection(f"{seat.name}'s API server cannot be given a new list: {why}")
+    for old in case.departures:
+        if case.cluster.is_alive(old):
+            needed.append((f"{old.name} cannot be stopped", survey.report(old.address)))
+    voters = [seat for seat in case.cluster.seats if seat.is_healthy_voter]
+    if case.plan.having(Action.JOIN) and not any(map(survey.seat_host, voters)):
+        needed.append(("no member's host can be read", survey.report(voters[0].address)))
+    for lead, report in needed:
+        if isinstance(report, HostFailure):
+            yield Objection(f"{lead}: {report.message}\nExternal etcd is changed over SSH.")
+
+
+def _last_key(case: Case) -> Remarks:
+    for step in case.plan.having(Action.UNINSTALL):
+        old = case.intent.swaps[step.swap].old
+        facts = case.survey.departing_host(old) if old else None
+        before = case.plan.steps[: case.plan.steps.index(step)]
+        if not old or not facts or not facts.has_etcd_ca_key or old.keeps:
+            continue
+        seats = (s for s in case.cluster.seats if s.is_healthy_voter and s.address != old.address)
+        others = filter(None, map(case.survey.seat_host, seats))
+        is_passed_on = any(earlier.action is Action.JOIN for earlier in before)
+        if not is_passed_on and not any(other.has_etcd_ca_key for other in others):
+            key = facts.installations[0].ca_key_file
+            yield Objection(
+                f"{old.name} has the only copy of {key} that was found.\n"
+                "Copy it to the same path on a member that stays, and run this again."
+            )
+
+
+def _name_taken(case: Case) -> Remarks:
+    cluster, joins = case.cluster, list(_new_members(case))
+    if len({new.address for _, new, _ in joins}) < len(joins):
+        yield Objection(f"{listed(str(new.host) for _, new, _ in joins)} share an address.")
+    for swap, new, facts in joins:
+        for member in cluster.etcd.members:
+            is_here = not set(member.all_addresses).isdisjoint(facts.addresses)
+            gives_way = case.intent.is_leaving(member) and (member.is_dead or swap.in_place)
+            if is_here and not gives_way and not case.intent.brought(member, cluster.etcd):
+                yield Objection(
+                    f"{new.host} has the address of member {member.hex_id}.\nTo rebuild that one:",
+                    command("replace", cluster.target_for(member), "--in-place"),
+                )
+
+
+def _host_unfit(case: Case) -> Remarks:
+    for _, new, facts in _new_members(case):
+        if not facts.has_systemd:
+            yield Objection(f"{new.host} does not run systemd.")
+        yield from joining.clock(case, new, facts)
+        if not (pattern := pattern_for(case.survey, new)):
+            continue
+        seat, donor = pattern
+        if all(own.unit for own in donor.installations):
+            if facts.architecture != donor.architecture:
+                yield Objection(
+                    f"{new.host} is {facts.architecture}, and {seat.name}'s etcd is for "
+                    f"{donor.architecture}.\nChoose a host of the same kind."
+                )
+        elif not facts.has_kubelet:
+            yield Objection(f"{new.host} has no kubelet to run a static pod. Install one first.")
+        elif facts.node_leftovers:
+            yield Objection(f"{new.host} is, or was, a Node. A member needs a kubelet of its own.")
+
+
+def _leftovers(case: Case) -> Remarks:
+    for swap, new, facts in _new_members(case):
+        found = [*(own.file for own in facts.installations), *facts.member_data]
+        lead = f"{new.host} has {listed(found or ['a running etcd'])}."
+        if is_foreign(facts, case.cluster.own_pins):
+            yield Objection(
+                f"{new.host} belongs to another cluster. Take it out of that one first."
+            )
+        elif facts.runs_etcd and not facts.installations:
+            yield Objection(f"{lead}\nThat etcd is not this cluster's. Stop it first.")
+        elif found and not swap.in_place and new.stage is Stage.PLANNED:
+            message = f"{lead}\nThe join would stop that member, and set its data aside."
+            yield Objection(message, acceptable=True)
+
+
+def _missing_files(case: Case) -> Remarks:
+    for _, new, _ in _new_members(case):
+        if (pattern := pattern_for(case.survey, new)) and not pattern[1].has_etcd_ca_key:
+            seat, donor = pattern
+            yield Objection(
+                f"no healthy member has {donor.installations[0].ca_key_file}, which signs a new "
+                f"one's certificates.\nCopy it to {seat.name} first."
+            )
+
+
+def _port_blocked(case: Case) -> Remarks:
+    if case.plan.having(Action.JOIN, Action.JOIN_NODE) and case.survey.blocked:
+        yield advice.about_blocked(case.survey.blocked)
+
+
+def _of_donor(case: Case) -> Remarks:
+    """The stacked guard, for all that `_host_access` has not said."""
+    if all(isinstance(case.survey.report_on_newcomer(swap), HostFacts) for swap, _ in case.joins):
+        yield from joining.host_access(case)
+
+
+OWN: dict[str, tuple[Guard, ...]] = {
+    "quorum": (on_each_etcd(membership.quorum), _events_answer),
+    "last-api-server": (_last_api_server,),
+    "host-access": (_host_access, on_nodes(_of_donor)),
+    "wrong-host": (leaving.wrong_host, on_main(joining.wrong_host), on_nodes(joining.wrong_host)),
+    "last-key": (leaving.last_key, _last_key),
+    "name-taken": (_name_taken, on_nodes(joining.name_taken)),
+    "host-unfit": (_host_unfit, on_nodes(joining.host_unfit)),
+    "port-blocked": (_port_blocked,),
+    "leftovers": (_leftovers, on_nodes(joining.leftovers)),
+    "missing-files": (_missing_files, on_nodes(joining.missing_files)),
+    "external-etcd": (_layout,),
+}

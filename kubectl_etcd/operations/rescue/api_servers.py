@@ -1,0 +1,93 @@
+"""API servers after a restore, handled through SSH and with no kubeconfig."""
+
+import http.client
+import re
+import ssl
+from collections.abc import Sequence
+
+from kubectl_etcd.core.addresses import host_of, split
+from kubectl_etcd.core.errors import Failure
+from kubectl_etcd.core.external import servers
+from kubectl_etcd.core.members import Etcd, Health, Member
+from kubectl_etcd.core.rescue.plan import Rescue
+from kubectl_etcd.core.rescue.scene import MemberHost
+from kubectl_etcd.etcd.address import Address
+from kubectl_etcd.hosts.connector import Connector
+from kubectl_etcd.hosts.ssh import SshHost
+from kubectl_etcd.kubeadm import api_server
+from kubectl_etcd.operations.endpoint import COMMON_NAME
+from kubectl_etcd.operations.reporter import Reporter
+from kubectl_etcd.operations.rescue.scout import Scout
+from kubectl_etcd.operations.session import Session
+from kubectl_etcd.support.threads import each
+
+SECONDS = 3
+_PODS = "/registry/pods/kube-system/kube-apiserver-"
+
+
+def restart_all(
+    session: Session, scout: Scout, rescue: Rescue, reporter: Reporter
+) -> list[MemberHost]:
+    """An external one may be anywhere, and must not follow old members that come back."""
+    pods = session.survivors.any(lambda client: client.get(_PODS, prefix=True))
+    places = {
+        found[1].decode(): pod.key.removeprefix(_PODS)
+        for pod in pods
+        if (found := re.search(rb"--advertise-address=([0-9a-fA-F.:]+)(?=[\x1a\"])", pod.value))
+    }
+    hosts, failures = scout.visit(places)
+    for address in (address for address in places if address in failures):
+        reporter.warn(
+            f"{places[address]}'s API server keeps its old list: {failures[address].message}"
+        )
+    gone = {at for member in rescue.old_members for at in member.all_addresses}
+    gone |= {absentee.address for absentee in rescue.ticket.absentees}
+    main, events = (
+        _as_etcd(rescue.keepers),
+        _as_etcd([h.events for h in rescue.keepers if h.events]),
+    )
+
+    def restart(host: MemberHost) -> None:
+        assert host.api_server is not None
+        values = servers.changes(
+            host.api_server.flags, main, events if events.members else None, gone, None
+        )
+        way = scout.host(host)
+        api_server.revive(way, api_server.with_flags(api_server.manifest_of(way), values))
+
+    def is_ours(host: MemberHost) -> bool:
+        listed = servers.main_urls(host.api_server.flags) if host.api_server else ()
+        return bool(listed) and (
+            host in rescue.scene.own_hosts or not gone.isdisjoint(map(host_of, listed))
+        )
+
+    planes = list(filter(is_ours, hosts))
+    each(restart, planes)
+    return planes
+
+
+def _as_etcd(hosts: Sequence[MemberHost]) -> Etcd:
+    members = (
+        Member(number, "", host.peer_urls, (host.client_url or "",), health=Health.HEALTHY)
+        for number, host in enumerate(hosts, 1)
+    )
+    return Etcd(0, tuple(members))
+
+
+def is_ready(connector: Connector, member: MemberHost) -> bool:
+    host, port = split(member.api_url or "")
+    connection = http.client.HTTPConnection(host, port)
+    try:
+        way = connector.of_node(member.name, member.address)
+        address = Address(host, port, way.tunnel(host, port) if isinstance(way, SshHost) else None)
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        context.load_verify_locations(cadata=member.ca.decode(errors="ignore"))
+        with address.connect(SECONDS) as plain:
+            connection.sock = context.wrap_socket(plain, server_hostname=COMMON_NAME)
+        connection.request("GET", "/readyz")
+        # With anonymous requests turned off, it can only be seen to answer.
+        return connection.getresponse().status in (200, 401)
+    except (OSError, http.client.HTTPException, Failure):
+        return False
+    finally:
+        connection.close()
