@@ -5,7 +5,7 @@ PYTEST := $(BIN)/pytest
 TWO_LABS := -n 2 --dist loadgroup
 QUICK := tests/core tests/adapters tests/cli
 
-.PHONY: test test-core test-all soak lint demo figures lock lab-check
+.PHONY: test test-core test-all soak lint demo figures bench picture dist manifest lock lab-check
 
 test: lab-check lint test-core
 	$(PYTEST) -q -m 'not slow' -n 2 tests/etcd
@@ -16,7 +16,7 @@ test-core: .venv/installed
 	$(PYTEST) -q -m 'not slow and not thorough' -n 2 $(QUICK)
 
 test-all: lab-check lint
-	$(PYTEST) -q -n 2 $(QUICK) tests/etcd
+	$(PYTEST) -q -n 2 $(QUICK) tests/etcd tests/install
 	$(PYTEST) -v $(TWO_LABS) tests/cluster
 	LAB_RELEASE=1.30 $(PYTEST) -v -m every_release $(TWO_LABS) tests/etcd tests/cluster
 
@@ -34,6 +34,19 @@ demo: .venv/installed
 
 figures: .venv/installed
 	$(BIN)/python -m tests.cluster.figures
+
+bench: lab-check
+	$(BIN)/python -m tests.bench $(BENCH)
+
+picture: lab-check
+	$(BIN)/python -m tests.cluster.picture
+
+dist: .venv/installed
+	$(BIN)/python release/dist.py archive
+	$(BIN)/python release/dist.py manifest
+
+manifest: .venv/installed
+	$(BIN)/python release/dist.py manifest
 
 lab-check: .venv/installed
 	$(BIN)/python -m tests.lab check

@@ -1,22 +1,15 @@
-# The krew manifest, as a template. No archive is built or published yet, so the version, address
-# and checksum are placeholders; the README says how to install from source.
+# The krew manifest. `make dist` adds the version, and each archive with its address and checksum.
 apiVersion: krew.googlecontainertools.github.com/v1alpha2
 kind: Plugin
 metadata:
   name: etcd
 spec:
-  version: v${VERSION}
   shortDescription: Change a kubeadm control plane, keeping quorum
   description: |
     Shows control-plane nodes beside their etcd members. Adds, removes and
-    replaces them, and moves etcd's leadership, behind quorum guards.
+    replaces them behind quorum guards. Saves and restores snapshots, recovers
+    from lost quorum, and defragments.
   caveats: |
-    Changes run kubeadm on the hosts, over SSH with passwordless sudo.
-  platforms:
-    - selector:
-        matchLabels:
-          os: ${OS}
-          arch: ${ARCH}
-      uri: ${RELEASE_URL}/kubectl-etcd_${VERSION}_${OS}_${ARCH}.tar.gz
-      sha256: ${SHA256}
-      bin: kubectl-etcd
+    Changes run commands on the hosts, over SSH with passwordless sudo.
+    For completion, link the plugin under a second name, in a folder on PATH:
+      ln -s "$(command -v kubectl-etcd)" ~/.local/bin/kubectl_complete-etcd

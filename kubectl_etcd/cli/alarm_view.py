@@ -10,13 +10,15 @@ from kubectl_etcd.core.members import CORRUPT
 from kubectl_etcd.core.words import size
 
 
-def as_text(cluster: Cluster, width: int) -> str:
+def as_text(cluster: Cluster, width: int, *, headers: bool = True) -> str:
     rows = [("ALARM", "MEMBER", "NAME", "SIZE", "QUOTA")]
     for entry in as_document(cluster)["alarms"]:
         sizes = [size(entry[key]) if entry[key] else "-" for key in ("dbSize", "quota")]
         rows.append(
             (entry["alarm"], entry["member"], entry["name"] or "<none>", sizes[0], sizes[1])
         )
+    if not headers:
+        return table(rows[1:])
     first = advice.about_alarm(cluster, min(cluster.etcd.alarms, key=lambda a: a.kind != CORRUPT))
     return f"{table(rows)}\n\n{wrapped(first.message, width)}\n  {first.fix}"
 

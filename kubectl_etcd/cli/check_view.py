@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from kubectl_etcd.cli import layout_view, status_view
-from kubectl_etcd.cli.terminal import table, wrapped
+from kubectl_etcd.cli.terminal import folded, table, wrapped
 from kubectl_etcd.core.cluster import Cluster
 from kubectl_etcd.core.findings import Finding, Severity
 from kubectl_etcd.core.layouts import Layout
@@ -16,7 +16,11 @@ from kubectl_etcd.core.words import counted
 def as_text(
     cluster: Cluster | None, layouts: Sequence[Layout], found: list[Finding], width: int
 ) -> str:
-    parts = [_nodes(cluster), wrapped(status_view.quorum_line(cluster), width)] if cluster else []
+    parts = (
+        [_nodes(cluster, width), wrapped(status_view.quorum_line(cluster), width)]
+        if cluster
+        else []
+    )
     parts += [layout_view.as_text(layouts)] if layouts else []
     parts += (status_view.finding_as_text(finding, width) for finding in found)
     tally = Counter(finding.severity for finding in found)
@@ -24,13 +28,13 @@ def as_text(
     return "\n\n".join([*parts, f"{counted(errors, 'error')}, {counted(warnings, 'warning')}."])
 
 
-def _nodes(cluster: Cluster) -> str:
+def _nodes(cluster: Cluster, width: int) -> str:
     rows = [("NODE", "HEALTH", "CAN GO DOWN NOW")]
     for seat in cluster.seats:
         against = "; ".join(hindrances(cluster, seat))
         health = seat.member.health if seat.member else "no member"
         rows.append((seat.name, health, f"no: {against}" if against else "yes"))
-    return table(rows)
+    return table(folded(rows, 2, width))
 
 
 def as_document(

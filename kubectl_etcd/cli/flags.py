@@ -36,6 +36,12 @@ def _connection(*names: str, metavar: str | None = None, text: str, **more: Any)
 def access(
     kubeconfig: Annotated[Path | None, _connection(metavar="FILE", text="As in kubectl.")] = None,
     context: Annotated[str | None, _connection(metavar="NAME", text="As in kubectl.")] = None,
+    as_user: Annotated[
+        str | None, _connection("--as", metavar="USER", text="As in kubectl.")
+    ] = None,
+    as_group: Annotated[
+        list[str] | None, _connection(metavar="GROUP", text="As in kubectl.")
+    ] = None,
     request_timeout: Annotated[
         str | None, _connection(metavar="TIME", text="How long one request may take, such as 5s.")
     ] = None,
@@ -70,6 +76,13 @@ def access(
     for endpoint in listed:
         if not host_of(endpoint) or re.match(r"(?!https)\w+://", endpoint):
             raise BadInput(f"--endpoints: {endpoint!r} is not an address, HOST:PORT or https URL.")
+    if as_group and not as_user:
+        raise BadInput("--as-group needs --as.")
+    if any(
+        name is not None and not (name and name.isprintable())
+        for name in (as_user, *(as_group or ()))
+    ):
+        raise BadInput("--as and --as-group each take a name.")
     if ssh_config and not ssh_config.exists():
         raise BadInput(f"--ssh-config: {ssh_config} does not exist.")
     seconds = (
@@ -90,6 +103,8 @@ def access(
         ssh_config,
         ssh_user,
         inventory,
+        as_user,
+        tuple(as_group or ()),
     )
 
 
@@ -192,6 +207,7 @@ def to_repeat(chosen: Access) -> tuple[str, ...]:
     values = {
         "--kubeconfig": chosen.kubeconfig,
         "--context": chosen.context,
+        "--as": chosen.as_user,
         "--pki-dir": chosen.pki_dir,
         "--endpoints": ",".join(chosen.endpoints),
         "--cacert": chosen.cacert,
@@ -202,7 +218,8 @@ def to_repeat(chosen: Access) -> tuple[str, ...]:
         "--ssh-user": chosen.ssh_user,
         "--inventory": chosen.inventory,
     }
-    return tuple(word for flag, value in values.items() if value for word in (flag, str(value)))
+    pairs = [*values.items(), *(("--as-group", group) for group in chosen.as_groups)]
+    return tuple(word for flag, value in pairs if value for word in (flag, str(value)))
 
 
 def endpoint(text: str) -> str:

@@ -10,6 +10,7 @@ import traceback
 from typing import NoReturn
 
 from kubectl_etcd.cli.commands import app
+from kubectl_etcd.cli.completion import complete
 from kubectl_etcd.cli.progress import say
 from kubectl_etcd.core.errors import Failure, Interrupted
 
@@ -20,6 +21,7 @@ def main() -> NoReturn:
     for ending in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(ending) is not signal.SIG_IGN:  # as under nohup
             signal.signal(ending, _interrupt)
+    _restore_library_path()
     code = _run()
     # A probe of a dead member may still hang in gRPC, and would crash the interpreter's shutdown.
     atexit._run_exitfuncs()
@@ -29,12 +31,24 @@ def main() -> NoReturn:
     os._exit(code)
 
 
+def _restore_library_path() -> None:
+    """The archive's launcher puts its own libraries first, which ssh and others must not load."""
+    if getattr(sys, "frozen", False):
+        os.environ.pop("LD_LIBRARY_PATH", None)
+        if original := os.environ.pop("LD_LIBRARY_PATH_ORIG", None):
+            os.environ["LD_LIBRARY_PATH"] = original
+
+
 def _interrupt(number: int, frame: object) -> None:
     raise Interrupted
 
 
 def _run() -> int:
     try:
+        # By the name that it was called by, so that a link will do where krew has installed it.
+        if os.path.basename(sys.argv[0]).startswith("kubectl_complete"):
+            complete(sys.argv[1:])
+            return 0
         app(prog_name="kubectl etcd")
     except SystemExit as ending:
         return ending.code if isinstance(ending.code, int) else 0

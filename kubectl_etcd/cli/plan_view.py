@@ -1,28 +1,29 @@
 """A plan and its verdicts as text, and as a document."""
 
+import sys
 from typing import Any
 
-from kubectl_etcd.cli.terminal import table
+from kubectl_etcd.cli.terminal import folded, table
 from kubectl_etcd.core.plan import Step
 from kubectl_etcd.core.verdicts import Outcome, Verdict
 from kubectl_etcd.operations.reporter import Proposal
 
 
-def steps_as_text(proposal: Proposal) -> str:
+def steps_as_text(proposal: Proposal, width: int = sys.maxsize) -> str:
     rows = [
         (f"{number:3}", step.text, str(step.quorum.voters), _margin(step))
         for number, step in enumerate(proposal.plan.steps, 1)
     ]
-    return table([("", "", "VOTERS", "CAN LOSE"), *rows], gap=2)
+    return table(folded([("", "", "VOTERS", "CAN LOSE"), *rows], 1, width, gap=2), gap=2)
 
 
 def _margin(step: Step) -> str:
     return str(step.quorum.fault_tolerance) if step.quorum.holds else "no quorum"
 
 
-def verdicts_as_text(proposal: Proposal) -> str:
+def verdicts_as_text(proposal: Proposal, width: int) -> str:
     rows = [(v.guard, v.outcome.replace("-", " "), v.note) for v in proposal.verdicts]
-    return table([("GUARD", "VERDICT", ""), *rows])
+    return table(folded([("GUARD", "VERDICT", ""), *rows], 2, width))
 
 
 def risks(proposal: Proposal) -> list[str]:

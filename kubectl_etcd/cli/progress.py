@@ -16,6 +16,7 @@ from kubectl_etcd.operations.reporter import Proposal
 OUTCOMES = {1: "failed", 2: "bad-input", 3: "refused", 4: "unconfirmed"}
 # Between lines of progress, where no bar can be drawn.
 LINE_SECONDS = 5
+INDENT = " " * 6
 
 
 def say(text: str) -> None:
@@ -44,24 +45,25 @@ class Progress:
         if proposal.plan.reason:
             show(terminal.wrapped(proposal.plan.reason, width))
         if proposal.plan.steps and (self._dry_run or not proposal.plan.is_only_a_snapshot):
-            show(plan_view.steps_as_text(proposal))
+            show(plan_view.steps_as_text(proposal, width))
         for risk in plan_view.risks(proposal):
             show(terminal.wrapped(risk, width))
         if self._dry_run:
-            show(f"\n{plan_view.verdicts_as_text(proposal)}\n")
+            show(f"\n{plan_view.verdicts_as_text(proposal, width)}\n")
 
     def confirm(self, question: str) -> bool:
         if self._yes:
             return True
         if not sys.stdin or not sys.stdin.isatty():
             raise BadInput("There is no terminal to ask on. Add --yes to go ahead without asking.")
-        print(terminal.printable(f"{question} [y/N] "), end="", file=sys.stderr, flush=True)
+        asked = terminal.wrapped(f"{question} [y/N]", terminal.width_of(sys.stderr) - 4)
+        print(terminal.printable(f"{asked} "), end="", file=sys.stderr, flush=True)
         return sys.stdin.readline().strip().lower() in ("y", "yes")
 
     def begin(self, step: Step, number: int, total: int) -> None:
         if not self._current or self._current.key != step.key:
             self._current, self._began, self._last_note = step, time.monotonic(), ""
-            terminal.err(f"[{number}/{total}] {step.text}")
+            say(f"[{number}/{total}] {step.text}")
 
     def end(self, step: Step) -> None:
         self.note(f"done in {time.monotonic() - self._began:.1f} s")
@@ -71,18 +73,19 @@ class Progress:
     def note(self, text: str) -> None:
         if text != self._last_note:
             self._last_note = text
-            say(f"      {text}" if self._began else text)
+            folded = terminal.wrapped(text, terminal.width_of(sys.stderr) - len(INDENT))
+            terminal.err(textwrap.indent(folded, INDENT if self._began else ""))
 
     def measure(self, done: int, whole: int) -> None:
         now = time.monotonic()
         if now < self._next_measure:
             return
         share, amount = min(1, done / max(1, whole)), f"{size(done)} of {size(whole)}"
-        if sys.stderr.isatty():
+        if terminal.can_draw(sys.stderr):
             terminal.overwrite(f"      [{'#' * round(30 * share):30}] {share:4.0%}  {amount}")
         elif now > self._began + LINE_SECONDS:
             self.note(amount)
-        self._next_measure = now + (0.1 if sys.stderr.isatty() else LINE_SECONDS)
+        self._next_measure = now + (0.1 if terminal.can_draw(sys.stderr) else LINE_SECONDS)
 
     def warn(self, text: str) -> None:
         self._warnings.append(text)

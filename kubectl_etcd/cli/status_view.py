@@ -37,6 +37,12 @@ def as_text(cluster: Cluster, ways: Mapping[int, str], *, wide: bool, width: int
     )
 
 
+def as_rows(cluster: Cluster, ways: Mapping[int, str], *, wide: bool) -> str:
+    """For --no-headers."""
+    rows = [COLUMNS + WIDE_COLUMNS, *(_row(cluster, seat, ways) for seat in cluster.seats)]
+    return table(_shown(cluster, rows, wide=wide)[1:], gap=2)
+
+
 def _shown(cluster: Cluster, rows: list[tuple[str, ...]], *, wide: bool) -> list[tuple[str, ...]]:
     # An external member need not be a Node.
     first = ("HOST" if cluster.is_external else "NODE", *rows[0][1:])

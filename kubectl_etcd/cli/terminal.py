@@ -13,10 +13,28 @@ from typing import Any, TextIO
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _CLEAR_LINE = "\r\x1b[K"
 _overwritten = threading.Event()
+# Red, yellow and green: for a line's first words, and for a whole cell of a table.
+_COLOURS = {
+    "1;31": r"(?m)^(error:|(Error|Refused) \([\w-]+\):|Quorum is LOST)"
+    r"|(?<=  )(unhealthy|unreachable|refused|no quorum)(?=  |$)",
+    "33": r"(?m)^(Warning|Accepted)( \([\w-]+\))?:|(?<=  )(unknown|unstarted|accepted)(?=  |$)",
+    "32": r"(?m)^Quorum holds|(?<=  )(healthy|passed)(?=  |$)",
+}
 
 
 def printable(text: str) -> str:
     return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def can_draw(stream: TextIO) -> bool:
+    return stream.isatty() and os.environ.get("TERM") != "dumb"
+
+
+def _painted(text: str, stream: TextIO) -> str:
+    if can_draw(stream) and not os.environ.get("NO_COLOR"):
+        for code, words in _COLOURS.items():
+            text = re.sub(words, f"\x1b[{code}m\\g<0>\x1b[0m", text)
+    return text
 
 
 def _write(stream: TextIO, text: str) -> None:
@@ -25,7 +43,7 @@ def _write(stream: TextIO, text: str) -> None:
         if _overwritten.is_set():
             _overwritten.clear()
             print(_CLEAR_LINE, end="", file=sys.stderr, flush=True)
-        print(printable(text), file=stream, flush=True)
+        print(_painted(printable(text), stream), file=stream, flush=True)
 
 
 def overwrite(text: str) -> None:
@@ -34,6 +52,33 @@ def overwrite(text: str) -> None:
     with contextlib.suppress(OSError):
         line = printable(text)[: width_of(sys.stderr) - 1]
         print(_CLEAR_LINE + line, end="", file=sys.stderr, flush=True)
+
+
+class Screen:
+    """Redraws in place on a terminal. Piped, it prints each text that differs from the last."""
+
+    def __init__(self) -> None:
+        self._shown: str | None = None
+        self._rows = 0
+
+    def show(self, text: str, *, in_place: bool) -> None:
+        if text == self._shown:
+            return
+        if in_place and can_draw(sys.stdout):
+            columns, rows = os.get_terminal_size(sys.stdout.fileno())
+            # What has scrolled away could not be drawn over.
+            lines = [
+                line[at : at + (columns or 80)]
+                for line in printable(text).split("\n")
+                for at in range(0, len(line) or 1, columns or 80)
+            ][: max(1, (rows or 24) - 1)]
+            back = f"\x1b[{self._rows}F\x1b[J" if self._rows else ""
+            print(back + _painted("\n".join(lines), sys.stdout), flush=True)
+            self._rows = len(lines)
+        else:
+            # Unlike a change, this ends when nobody reads it any more.
+            print("\n" * (in_place and self._shown is not None) + printable(text), flush=True)
+        self._shown = text
 
 
 def out(text: str = "") -> None:
@@ -57,6 +102,23 @@ def table(rows: Sequence[Sequence[str]], gap: int = 3) -> str:
     widths = [max(map(len, column)) + gap for column in zip(*cells, strict=True)]
     lines = ("".join(map(str.ljust, row, widths)).rstrip() for row in cells)
     return "\n".join(lines)
+
+
+def folded(
+    rows: Sequence[Sequence[str]], column: int, width: int, gap: int = 3
+) -> list[Sequence[str]]:
+    """With one column's prose continued on further rows, so that the table fits."""
+    others = (
+        max(map(len, cells)) + gap
+        for at, cells in enumerate(zip(*rows, strict=True))
+        if at != column
+    )
+    room = max(20, width - sum(others))
+    return [
+        [line if at == column else "" if number else cell for at, cell in enumerate(row)]
+        for row in rows
+        for number, line in enumerate(wrapped(row[column], room).split("\n"))
+    ]
 
 
 def wrapped(text: str, width: int) -> str:

@@ -40,7 +40,8 @@ def reason_to_spare(survey: Survey, intent: Intent, new: Arrival, facts: HostFac
     cluster = survey.cluster
     if sign := sign_of_another_cluster(facts, cluster.own_pins):
         return sign
-    for node in () if intent.newcomer(new, cluster.etcd) else cluster.nodes:
+    has_stacked_member = not intent.is_external and intent.newcomer(new, cluster.etcd)
+    for node in () if has_stacked_member else cluster.nodes:
         if node.ready and not node.is_control_plane and {*node.addresses} & {*facts.addresses}:
             return f"it is the Ready Node {node.name} now"
     return None

@@ -64,6 +64,8 @@ class HostFacts:
     # These are read only where etcd is external.
     installations: tuple[Installation, ...] = ()
     member_data: tuple[str, ...] = ()
+    # These are among `ca_pins` too.
+    etcd_ca_pins: frozenset[str] = frozenset()
     has_etcd_ca_key: bool = False
     has_kubelet: bool = True
     architecture: str = ""
@@ -80,6 +82,12 @@ class HostFacts:
             return self
         translated = {**self.translated, address: held}
         return replace(self, addresses=(*self.addresses, address), translated=translated)
+
+    @property
+    def as_node(self) -> "HostFacts":
+        """Without what belongs to an external member."""
+        pins = self.ca_pins - self.etcd_ca_pins
+        return replace(self, leftovers=self.node_leftovers, runs_etcd=False, ca_pins=pins)
 
     @property
     def node_leftovers(self) -> tuple[str, ...]:

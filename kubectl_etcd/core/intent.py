@@ -107,6 +107,12 @@ class Intent:
     def arrivals(self) -> tuple[Arrival, ...]:
         return tuple(swap.new for swap in self.swaps if swap.new)
 
+    @property
+    def node_names(self) -> list[str]:
+        olds = (old.name for old in self.departures if old.node_uid)
+        news = (new.name for new in self.arrivals if new.name and Role.CONTROL_PLANE in new.roles)
+        return list(dict.fromkeys((*olds, *news)))
+
     def is_leaving(self, member: Member) -> bool:
         return any(old.member_id == member.id for old in self.departures)
 

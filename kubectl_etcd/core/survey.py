@@ -57,6 +57,11 @@ class Survey:
             return facts
         return None
 
+    def has_own_member(self, facts: HostFacts) -> bool:
+        """A host of this cluster may run another's etcd as well."""
+        pins = facts.etcd_ca_pins or facts.ca_pins
+        return bool(facts.installations and pins & self.cluster.etcd_ca_pins)
+
     def seat_installation(self, seat: Seat, *, is_events: bool = False) -> Installation | None:
         facts = self.seat_host(seat)
         return facts.installation(is_events=is_events) if facts else None

@@ -18,11 +18,12 @@ _FRAME, _PADDED = 8, 0x80
 class Commitment:
     entries: int
     offset: int
+    # Empty if the log's end is torn. etcd must be left to judge that, and to refuse a damaged log.
     record: bytes
 
 
 def commitment(segment: bytes, first_index: int) -> Commitment | None:
-    """For the last segment. None if nothing is left over, or if its end is torn."""
+    """For the last segment. None if nothing is left over."""
     last_index, last_term, term, vote, commit, checksum, end = first_index - 1, 0, 0, 0, 0, 0, 0
     try:
         for kind, checksum_so_far, data, record_end in _records(segment):
@@ -35,10 +36,13 @@ def commitment(segment: bytes, first_index: int) -> Commitment | None:
             elif kind == _SNAPSHOT and said.get(2, 0) > last_term:  # a leader's: the log is void
                 last_index = 0
     except (ValueError, KeyError):
+        is_whole = False
+    else:
+        is_whole = segment.count(0, end) == len(segment) - end
+    if not term or last_index <= commit:
         return None
-    # etcd must be left to judge a damaged log, and to refuse one.
-    if not term or last_index <= commit or segment.count(0, end) < len(segment) - end:
-        return None
+    if not is_whole:
+        return Commitment(last_index - commit, end, b"")
     state = protobuf.message(max(term, last_term), vote, last_index)
     record = protobuf.message(_STATE, _crc32c(checksum, state), state)
     padding = -len(record) % _FRAME

@@ -129,6 +129,8 @@ class SshHost(Host):
         if re.search(r"Permission denied|Too many authentication", log):
             message = f"the SSH login fails ({said}). Check --ssh-user, --ssh-config and your keys."
             return Unreachable(Obstacle.DENIED, message)
+        if "UNKNOWN port 65535" in said:  # as ssh calls what is behind a proxy
+            said = f"{self.name} does not answer through its bastion, or the bastion does not"
         return Unreachable(Obstacle.SILENT, f"{said or f'ssh {self.name} fails'}.")
 
     def tunnel(self, host: str, port: int) -> str:

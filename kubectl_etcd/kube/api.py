@@ -5,11 +5,10 @@ import json
 import logging
 import os
 import ssl
-from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlencode
+from urllib.parse import unquote, urlencode, urlsplit
 
 import urllib3
 from kubernetes.client.rest import RESTClientObject
@@ -35,22 +34,37 @@ class ApiRefusal(Failure):
         self.status = status
 
 
+def _pool(client: Any) -> Any:
+    own, proxy = copy.copy(client), urlsplit(client.proxy or "")
+    if proxy.username and proxy.scheme.startswith("http"):
+        login = f"{unquote(proxy.username)}:{unquote(proxy.password or '')}"
+        own.proxy_headers = urllib3.make_headers(proxy_basic_auth=login)
+    return RESTClientObject(own).pool_manager
+
+
 class Api:
     def __init__(self, kubeconfig: Kubeconfig, seconds: float) -> None:
         self.kubeconfig = kubeconfig
         self.server: str = kubeconfig.client.host
         self.seconds = seconds
         # A kept connection may lead to a dead server, so only a short read's first try takes one.
-        self._kept, self._new = (RESTClientObject(kubeconfig.client).pool_manager for _ in "12")
+        self._kept, self._new = (_pool(kubeconfig.client) for _ in range(2))
 
     @property
     def ca(self) -> bytes:
         path = self.kubeconfig.client.ssl_ca_cert
         return Path(path).read_bytes() if path else b""
 
-    def authorization(self) -> dict[str, str]:
-        token = self.kubeconfig.client.get_api_key_with_prefix("BearerToken")
-        return {"authorization": token} if token else {}
+    def identity(self) -> list[tuple[str, str]]:
+        """The headers that say who asks, and as whom."""
+        own = self.kubeconfig
+        values = [
+            ("Authorization", own.client.get_api_key_with_prefix("BearerToken")),
+            ("Impersonate-User", own.as_user),
+            *(("Impersonate-Group", group) for group in own.as_groups),
+        ]
+        # Headers go out as Latin-1, and Kubernetes reads them as UTF-8.
+        return [(name, value.encode().decode("latin-1")) for name, value in values if value]
 
     def get(self, path: str, **query: str) -> Json:
         # A balancer may have a sick backend, so a read that hangs is started again beside itself.
@@ -94,8 +108,16 @@ class Api:
     def kubectl(self, *words: str) -> list[str]:
         """A kubectl for this same cluster, even if the current context is switched meanwhile."""
         program = os.environ.get("KUBECTL_PATH", "kubectl")
-        flags = (f"--context={self.kubeconfig.context}", f"--server={self.server}")
-        return ["env", f"KUBECONFIG={self.kubeconfig.paths}", program, *flags, *words]
+        own = self.kubeconfig
+        values = [
+            ("context", own.context),
+            ("server", self.server),
+            ("tls-server-name", own.client.tls_server_name),  # --server would drop it
+            ("as", own.as_user),
+            *(("as-group", group) for group in own.as_groups),
+        ]
+        flags = (f"--{flag}={value}" for flag, value in values if value)
+        return ["env", f"KUBECONFIG={own.paths}", program, *flags, *words]
 
     def expecting(self, name: str) -> "Api":
         """The same credentials, for a server whose certificate must have this name."""
@@ -150,14 +172,14 @@ class Api:
         kind: str = "",
         keep: bool = False,
     ) -> Any:
-        headers: Mapping[str, str] = {
+        general = {
             "Accept": "application/json, */*",
             "Accept-Encoding": "gzip",
             "Connection": "keep-alive" if keep else "close",
             "User-Agent": "kubectl-etcd",
             **({"Content-Type": kind} if data else {}),
-            **self.authorization(),
         }
+        headers = urllib3.HTTPHeaderDict([*general.items(), *self.identity()])
         log.debug("%s %s", method, url)
         try:
             return (self._kept if keep else self._new).request(

@@ -5,7 +5,7 @@ import logging
 import os
 import shutil
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -31,12 +31,20 @@ class Kubeconfig:
     context: str
     cluster: str
     client: Any
+    as_user: str | None = None
+    as_groups: tuple[str, ...] = ()
 
 
-def load(path: Path | None, context: str | None) -> Kubeconfig:
+def load(
+    path: Path | None,
+    context: str | None,
+    as_user: str | None = None,
+    as_groups: tuple[str, ...] = (),
+) -> Kubeconfig:
     paths = _find(path)
     try:
-        return spawn(lambda: _load(paths, context)).result(LOGIN_SECONDS)
+        loaded = spawn(lambda: _load(paths, context)).result(LOGIN_SECONDS)
+        return replace(loaded, as_user=as_user, as_groups=as_groups) if as_user else loaded
     except BadInput:
         raise
     except TimeoutError:
@@ -110,4 +118,13 @@ def _load(paths: str, context: str | None) -> Kubeconfig:
             f"Context {chosen!r} does not verify the API server's certificate. "
             "Give its cluster an https server and a certificate-authority."
         )
-    return Kubeconfig(paths, chosen, loader.current_context["context"]["cluster"], client)
+    named = loader.current_context["context"]
+    users = (
+        entry.value if hasattr(entry, "value") else entry
+        for entry in merged.value.get("users") or ()
+    )
+    user = next((entry["user"] or {} for entry in users if entry["name"] == named.get("user")), {})
+    # kubectl leaves names to a SOCKS proxy to look up.
+    client.proxy = client.proxy and client.proxy.replace("socks5://", "socks5h://")
+    groups = tuple(user.get("as-groups") or ())
+    return Kubeconfig(paths, chosen, named["cluster"], client, user.get("as"), groups)

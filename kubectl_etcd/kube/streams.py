@@ -6,10 +6,11 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
-from urllib.parse import urlencode
+from urllib.parse import unquote, urlencode, urlsplit
 
 import websocket
-from kubernetes.stream.ws_client import create_websocket
+from kubernetes.client.rest import should_bypass_proxies
+from python_socks import ProxyError
 
 from kubectl_etcd.core.errors import Failure
 from kubectl_etcd.kube.api import SYSTEM, Api
@@ -25,12 +26,38 @@ class ExecForbidden(Failure):
     pass
 
 
+def _connect(api: Api, url: str) -> Any:
+    """Not the Kubernetes client's own, which leaves out the headers of --as."""
+    client, options = api.kubeconfig.client, dict[str, Any](http_no_proxy=["*"])
+    if client.proxy and not should_bypass_proxies(api.server, client.no_proxy or ""):
+        proxy = urlsplit(client.proxy)
+        login = (unquote(proxy.username), unquote(proxy.password or "")) if proxy.username else None
+        options = {
+            "http_proxy_host": proxy.hostname,
+            "http_proxy_port": proxy.port,
+            "http_proxy_auth": login,
+            "proxy_type": proxy.scheme if proxy.scheme.startswith("socks") else "http",
+        }
+    tls = {
+        "ca_certs": client.ssl_ca_cert,
+        "certfile": client.cert_file,
+        "keyfile": client.key_file,
+        "server_hostname": client.tls_server_name,
+    }
+    return websocket.create_connection(
+        url,
+        header=[f"{name}: {value.encode('latin-1').decode()}" for name, value in api.identity()],
+        subprotocols=["v4.channel.k8s.io"],
+        sslopt={name: value for name, value in tls.items() if value},
+        **options,
+    )
+
+
 @contextlib.contextmanager
 def _open(api: Api, pod: str, verb: str, query: str, seconds: float) -> Iterator[Any]:
     url = f"wss{api.server.removeprefix('https')}{SYSTEM}/pods/{pod}/{verb}?{query}"
-    headers = {"sec-websocket-protocol": "v4.channel.k8s.io", **api.authorization()}
     try:
-        opening = spawn(lambda: create_websocket(api.kubeconfig.client, url, headers))
+        opening = spawn(lambda: _connect(api, url))
         stream = opening.result(seconds)
         with contextlib.closing(stream.sock):
             stream.settimeout(seconds)
@@ -41,7 +68,7 @@ def _open(api: Api, pod: str, verb: str, query: str, seconds: float) -> Iterator
         raise Failure(f"{verb} in {pod} fails with HTTP {error.status_code}") from None
     except (TimeoutError, websocket.WebSocketTimeoutException):
         raise Failure(f"{verb} in {pod} does not answer") from None
-    except (OSError, websocket.WebSocketException) as error:
+    except (OSError, ProxyError, websocket.WebSocketException) as error:
         raise Failure(f"{verb} in {pod} fails: {error}") from None
 
 

@@ -2,8 +2,10 @@
 
 from collections.abc import Mapping
 
+from kubectl_etcd.core.inheritance import ADMIN_CONF
 from kubectl_etcd.core.installation import with_flag
 from kubectl_etcd.core.nodes import API_SERVER, MANIFESTS_DIR
+from kubectl_etcd.hosts import safety_net
 from kubectl_etcd.hosts.host import Host
 from kubectl_etcd.kubeadm.paths import PROCESSES
 
@@ -23,6 +25,16 @@ _REVIVE = f"""{PROCESSES}
 systemctl stop kubelet; kill -KILL $(pids_of {API_SERVER}) 2>/dev/null || true
 systemctl start kubelet
 """
+# Only for a server that does not come up: by then, the old list may be of no use any more.
+_RETURN = f"""
+command -v kubectl >/dev/null && printf %s "$changed" | cmp -s - {MANIFEST} || exit 0
+for _ in 1 2 3; do
+  ! kubectl --kubeconfig={ADMIN_CONF} --server="$url" --tls-server-name=kubernetes \\
+    --cache-dir=/dev/null --request-timeout=5s get --raw /readyz || exit 0
+  sleep 5
+done
+cd {MANIFESTS_DIR}; umask 077; printf %s "$manifest" >.kubectl-etcd; mv .kubectl-etcd {MANIFEST}
+"""
 
 
 def manifest_of(host: Host) -> str:
@@ -33,6 +45,10 @@ def with_flags(manifest: str, values: Mapping[str, str]) -> str:
     for flag, value in values.items():
         manifest = with_flag(manifest, flag, value)
     return manifest
+
+
+def arm_return(host: Host, manifest: str, changed: str, url: str, seconds: int) -> None:
+    safety_net.arm(host, seconds, _RETURN, manifest=manifest, changed=changed, url=url)
 
 
 def install(host: Host, manifest: str, port: int) -> None:

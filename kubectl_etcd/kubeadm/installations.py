@@ -70,13 +70,15 @@ def added_to(facts: HostFacts, host: Host) -> HostFacts:
     ca, ca_key = (found[0].ca_file, found[0].ca_key_file) if found else ("", "")
     output = host.run(_INSPECT, ca=ca, ca_key=ca_key, folders="\n".join(sorted(folders)))
     has = Report(output.decode(errors="replace"))
+    own_pins = pins(base64.b64decode(has.one("ca")))
     for own in found:
         facts = facts.reached_at(own.address, own.listen_address)
     return replace(
         facts,
         installations=tuple(found),
         member_data=tuple(has["data"]),
-        ca_pins=facts.ca_pins | pins(base64.b64decode(has.one("ca"))),
+        ca_pins=facts.ca_pins | own_pins,
+        etcd_ca_pins=own_pins - facts.ca_pins,
         has_etcd_ca_key=bool(has["ca-key"]),
         has_kubelet=bool(said["kubelet"]),
         architecture=said.one("architecture"),

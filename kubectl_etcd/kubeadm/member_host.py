@@ -45,7 +45,8 @@ if [ -n "$unit" ]; then [ "$(systemctl show "$unit" -p MainPID --value)" = 0 ]
 else is_gone etcd; fi || say runs yes
 say data "$(bytes_in "$data_dir/member")"
 say db "$(stat -c %s "$data_dir/member/snap/db" 2>/dev/null)"
-say free "$(free_at "$data_dir")"; say state-free "$(free_at {STATE_DIR})"
+[ -e "$data_dir" ] && [ ! -w "$data_dir" ] || say free "$(free_at "$data_dir")"
+say state-free "$(free_at {STATE_DIR})"
 say stale "$(bytes_in "$data_dir/{ASIDE_FOLDER}/staging")"
 ! has_tools || say tools yes
 say ticket "$(cat "$data_dir/member/{TICKET_FILE}" 2>/dev/null)"

@@ -34,12 +34,15 @@ _STOP = f"""{PROCESSES}
 if [ -n "$unit" ]; then
   ! systemctl cat "$unit" >/dev/null 2>&1 || systemctl disable --quiet --now "$unit"
   ! systemctl is-active --quiet "$unit" || fail "$unit does not stop"
-  rm -f "$file" "$file.parked"
 elif [ -e "$file" ] || [ -e {PARKED_DIR}/etcd.yaml ]; then
-  rm -f "$file" {PARKED_DIR}/etcd.yaml
+  mkdir -p {PARKED_DIR}; [ ! -e "$file" ] || mv "$file" {PARKED_DIR}/
   within 20 is_gone etcd || {{ systemctl stop kubelet; kill -KILL $(pids_of etcd) || true; }}
   within 10 is_gone etcd || fail "etcd does not stop"
 fi
+drop_settings() {{
+  rm -f "$file" "$file.parked"
+  [ -n "$unit" ] || {{ rm -f {PARKED_DIR}/etcd.yaml; rmdir {PARKED_DIR} 2>/dev/null || true; }}
+}}
 set_aside() {{
   aside=$data_dir/{ASIDE_FOLDER}/before-$(date -u +%Y%m%dT%H%M%SZ)
   [ -e "$data_dir/member" ] || return 0
@@ -47,7 +50,7 @@ set_aside() {{
 }}
 """
 _PREPARE = f"""{_STOP}
-set_aside
+set_aside; drop_settings
 if [ -n "$user" ] && ! id "$user" >/dev/null 2>&1; then
   useradd --system --no-create-home --shell /usr/sbin/nologin "$user"
 fi
@@ -64,9 +67,7 @@ systemctl reset-failed "$unit" 2>/dev/null || true
 systemctl restart --no-block "$unit"
 """
 # Its settings go last, since they are how a later run knows what is left to do.
-_UNINSTALL = f"""
-settings=$file; [ -z "$unit" ] || file=/nonexistent
-{_STOP}
+_UNINSTALL = f"""{_STOP}
 if [ -n "$keep_data" ]; then set_aside; else rm -rf "$data_dir/member"; fi
 if [ -n "$keys" ] && cd "$keys" 2>/dev/null; then
   rm -f ca.pem ca-key.pem member-*.pem admin-*.pem node-*.pem
@@ -76,7 +77,7 @@ fi
 if [ -z "$unit" ] && [ ! -e /etc/kubernetes/kubelet.conf ]; then
   systemctl stop kubelet; rm -f {_DROP_INS}/20-etcd-service-manager.conf; systemctl daemon-reload
 fi
-rm -f "$settings" "$settings.parked"
+drop_settings
 """
 _LOG = """
 if [ -n "$unit" ]; then journalctl -u "$unit" -o cat --since="@$since" 2>/dev/null | tail -n 200

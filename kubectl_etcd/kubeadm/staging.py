@@ -93,8 +93,8 @@ def prepare(host: Host, member: MemberHost) -> None:
     host.run(_PREPARE, SECONDS, b"", work=work_dir(member), **about(member.own, member.data_dir))
 
 
-def salvage(host: Host, member: MemberHost, seconds: float) -> int:
-    """Leaves a snapshot of a stopped member. Returns how many entries only its log had."""
+def salvage(host: Host, member: MemberHost, seconds: float) -> wal.Commitment | None:
+    """Leaves a snapshot of a stopped member. Returns what was not known to be committed."""
     work = work_dir(member)
     variables = about(member.own, member.data_dir)
     name = host.run(_COPY, seconds, b"", work=work, **variables).decode().strip()
@@ -102,10 +102,10 @@ def salvage(host: Host, member: MemberHost, seconds: float) -> int:
     if name:
         segment = host.run('cat "$path"', seconds, path=path)
         found = wal.commitment(segment, first_index=int(name[17:33], 16))
-    if found:
+    if found and found.record:
         host.run(_APPEND, stdin=found.record, path=path, offset=str(found.offset))
     host.run(_SALVAGE, seconds + 30, work=work, alone=_RUN_ALONE, limit=f"{seconds:.0f}")
-    return found.entries if found else 0
+    return found
 
 
 def stage(

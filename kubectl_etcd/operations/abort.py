@@ -47,7 +47,7 @@ def abort(access: Access, conduct: Conduct, reporter: Reporter) -> str:
             session, reporter, conduct, _propose(run, run.look(cluster)), "Drop it in"
         ):
             return DRY_RUN
-        with lock.held(session, command("abort")) as run.lock:
+        with lock.held(session, ("abort",), intent.node_names) as run.lock:
             proposal = _propose(run, run.look())
             if refusals(proposal.verdicts):
                 raise Refused(proposal.verdicts)

@@ -113,7 +113,7 @@ def _change(
         permissions.require(session.api, (step.action for step in proposal.plan.steps))
     if not seek_consent(session, reporter, conduct, proposal, _question(intent)):
         return DRY_RUN
-    with lock.held(session, command(*intent.words)) as run.lock:
+    with lock.held(session, intent.words, intent.node_names) as run.lock:
         return _execute(run, command(*request.words, *conduct.flags))
 
 
@@ -198,7 +198,7 @@ def _confirm_under_the_lock(run: Run) -> Plan:
 def _perform(run: Run, step: Step, behind: int, ahead: int, *, is_last_try: bool) -> bool:
     if is_last_try:
         raise Failure(f"This step does not take effect: {step.text}.")
-    run.reporter.begin(step, behind + 1, behind + ahead)
+    run.begin(step, behind + 1, behind + ahead)
     intent = run.intent.noting_rivals(run.cluster.etcd)
     if intent != run.intent or not (run.is_recorded or step.action in HARMLESS):
         run.record(intent)

@@ -10,9 +10,9 @@ from kubectl_etcd.core.planner import plan_handover
 from kubectl_etcd.core.survey import Survey
 from kubectl_etcd.core.topology import topology
 from kubectl_etcd.core.verdicts import Refused, refusals
-from kubectl_etcd.core.words import command
 from kubectl_etcd.operations import lock
 from kubectl_etcd.operations.consent import DRY_RUN, first_look, seek_consent
+from kubectl_etcd.operations.history import operator
 from kubectl_etcd.operations.options import Access, Conduct
 from kubectl_etcd.operations.reporter import Proposal, Reporter
 from kubectl_etcd.operations.run import Run
@@ -29,7 +29,7 @@ def move_leader(access: Access, conduct: Conduct, target: str | None, reporter: 
         name = cluster.name_of(heir)
         if heir.id == cluster.etcd.leader:
             return f"Nothing to do: {name} leads already."
-        intent = pinning.pin(Survey(cluster), Request(words, ()), "", lock.operator())
+        intent = pinning.pin(Survey(cluster), Request(words, ()), "", operator())
 
         def propose(seen: Cluster, member: Member) -> Proposal:
             survey = Survey(seen)
@@ -43,7 +43,7 @@ def move_leader(access: Access, conduct: Conduct, target: str | None, reporter: 
             session, reporter, conduct, propose(cluster, heir), f"Make {name} the leader of"
         ):
             return DRY_RUN
-        with lock.held(session, command(*words)) as held:
+        with lock.held(session, words) as held:
             # Hosts first: one that is silent takes seconds, and the verdicts must be fresh.
             surveyor = Surveyor(session)
             hosts = surveyor.survey(cluster).hosts

@@ -2,15 +2,17 @@
 
 import contextlib
 import time
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from concurrent.futures import wait
 
 from kubectl_etcd.core.cluster import Cluster
 from kubectl_etcd.core.mapping import Seat
+from kubectl_etcd.core.words import command
 from kubectl_etcd.hosts import lock as host_lock
 from kubectl_etcd.hosts.host import Host, Unreachable
 from kubectl_etcd.hosts.lock import LockedHost
 from kubectl_etcd.operations import lock, store
+from kubectl_etcd.operations.history import operator
 from kubectl_etcd.operations.reporter import Reporter
 from kubectl_etcd.operations.session import Session
 from kubectl_etcd.support.threads import each, spawn
@@ -27,6 +29,9 @@ class HostLocks:
         if not all(host.is_held for host in self.hosts.values()):
             raise lock.LockLost
 
+    def announce(self, step: str) -> None:
+        pass  # `status` does not read these locks
+
 
 def live_holder(hosts: Collection[Host], reporter: Reporter) -> str | None:
     deadline = time.monotonic() + OUTLAST_SECONDS
@@ -39,9 +44,11 @@ def live_holder(hosts: Collection[Host], reporter: Reporter) -> str | None:
 
 
 @contextlib.contextmanager
-def held(hosts: Mapping[str, Host], command: str, reporter: Reporter) -> Iterator[HostLocks]:
+def held(
+    session: Session, hosts: Mapping[str, Host], words: Sequence[str], reporter: Reporter
+) -> Iterator[HostLocks]:
     """`hosts` are by address. All runs take them in one order, so one of two rivals wins."""
-    claim, locked = store.claim(lock.operator(), command), dict[str, LockedHost]()
+    claim, locked = store.claim(operator(), command(*words)), dict[str, LockedHost]()
     deadline = time.monotonic() + OUTLAST_SECONDS
     try:
         for address, host in sorted(hosts.items()):
@@ -54,6 +61,7 @@ def held(hosts: Mapping[str, Host], command: str, reporter: Reporter) -> Iterato
                     raise lock.refusal(host_lock.holder(host))
                 reporter.note(lock.TAKEN)
                 time.sleep(0.5)
+        session.history.begin(words, ())
         yield HostLocks(locked)
     finally:
         wait([spawn(host.release) for host in locked.values()])
@@ -61,11 +69,11 @@ def held(hosts: Mapping[str, Host], command: str, reporter: Reporter) -> Iterato
 
 @contextlib.contextmanager
 def wherever_possible(
-    session: Session, cluster: Cluster, command: str, reporter: Reporter
+    session: Session, cluster: Cluster, words: Sequence[str], reporter: Reporter
 ) -> Iterator[lock.Held]:
     """Under an alarm nobody else can take etcd's lock either."""
     if not cluster.etcd.alarms:
-        with lock.held(session, command) as in_etcd:
+        with lock.held(session, words) as in_etcd:
             yield in_etcd
         return
 
@@ -82,5 +90,5 @@ def wherever_possible(
             "etcd cannot hold the lock under an alarm, and no host can be reached to hold it. "
             "See that nobody else runs this at the same time."
         )
-    with held(hosts, command, reporter) as on_hosts:
+    with held(session, hosts, words, reporter) as on_hosts:
         yield on_hosts

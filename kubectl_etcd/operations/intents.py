@@ -8,7 +8,7 @@ from kubectl_etcd.core.hosts import HostFacts
 from kubectl_etcd.core.intent import Departure, Intent, Request
 from kubectl_etcd.hosts.connector import is_destination
 from kubectl_etcd.kube import tokens
-from kubectl_etcd.operations.lock import operator
+from kubectl_etcd.operations.history import operator
 from kubectl_etcd.operations.session import Session
 from kubectl_etcd.operations.surveyor import Surveyor
 
@@ -44,7 +44,7 @@ def _external(
 ) -> Intent:
     found = {w.target: external.remnant(cluster, w.target) for w in request.wishes if w.target}
     remnants = list(filter(None, found.values()))
-    if finished and not remnants:
+    if finished and (not remnants or finished.arrivals):
         return finished
     for target in (target for target, remnant in found.items() if not remnant):
         targets.resolve(cluster, target)

@@ -1,18 +1,18 @@
 """One change at a time. The lock is a key on an etcd lease, so a killed holder's frees itself."""
 
 import contextlib
-import getpass
-import socket
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Protocol
 
 from kubectl_etcd.core import advice
 from kubectl_etcd.core.errors import Failure
 from kubectl_etcd.core.verdicts import Refused
+from kubectl_etcd.core.words import command
 from kubectl_etcd.etcd.client import EtcdError
 from kubectl_etcd.operations import store
+from kubectl_etcd.operations.history import operator
 from kubectl_etcd.operations.reporter import Reporter
 from kubectl_etcd.operations.session import Session
 from kubectl_etcd.support.threads import spawn
@@ -30,18 +30,13 @@ class Held(Protocol):
     def check(self) -> None:
         """Raises LockLost."""
 
+    def announce(self, step: str) -> None:
+        """For whoever follows with `status`."""
+
 
 def refusal(claim: bytes) -> Refused:
     objection = advice.about_lock(store.holder_of(claim))
     return Refused.by("locked", objection.message, objection.fix)
-
-
-def operator() -> str:
-    try:
-        user = getpass.getuser()
-    except (KeyError, OSError):
-        user = "someone"
-    return f"{user}@{socket.gethostname()}"
 
 
 class Lock:
@@ -51,11 +46,23 @@ class Lock:
         self._renewed_at = granted_at
         self._is_lost = False
         self.released = threading.Event()
+        self.claim: tuple[str, str] | None = None
+        self._step = self._told = ""
 
     def keep(self) -> None:
         while not self._is_lost and not self.released.wait(RENEW_SECONDS):
             with contextlib.suppress(EtcdError):
                 self._renew()
+                self._tell()
+
+    def announce(self, step: str) -> None:
+        self._step = step
+
+    def _tell(self) -> None:
+        if self.claim and (step := self._step) != self._told:
+            key, value = self.claim[0], store.with_step(self.claim[1], step)
+            self._session.survivors.any(lambda client: client.put(key, value, self._lease))
+            self._told = step
 
     def _renew(self) -> None:
         asked_at = time.time()
@@ -73,19 +80,22 @@ class Lock:
 
 
 @contextlib.contextmanager
-def held(session: Session, command: str) -> Iterator[Lock]:
+def held(session: Session, words: Sequence[str], nodes: Sequence[str] = ()) -> Iterator[Lock]:
+    """`nodes` are those that the change concerns."""
     asked_at = time.time()
     session.own_lease = lease = session.survivors.any(lambda client: client.grant(LEASE_SECONDS))
+    key, value = f"{store.LOCKS}{lease:x}", store.claim(operator(), command(*words))
     lock = Lock(session, lease, asked_at)
     try:
         spawn(lock.keep)
-        key, value = f"{store.LOCKS}{lease:x}", store.claim(operator(), command)
         session.survivors.any(lambda client: client.put(key, value, lease))
         oldest = store.read(session.survivors).lock
         if not oldest:
             raise LockLost
         if oldest.lease != lease:
             raise refusal(oldest.value)
+        session.history.begin(words, nodes)
+        lock.claim = key, value
         yield lock
     finally:
         lock.released.set()

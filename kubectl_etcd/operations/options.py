@@ -26,6 +26,8 @@ class Access:
     ssh_config: Path | None = None
     ssh_user: str | None = None
     inventory: Path | None = None
+    as_user: str | None = None
+    as_groups: tuple[str, ...] = ()
 
     @property
     def has_credentials(self) -> bool:

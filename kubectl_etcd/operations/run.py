@@ -21,8 +21,9 @@ from kubectl_etcd.etcd.client import NoAnswer
 from kubectl_etcd.hosts import jobs
 from kubectl_etcd.hosts.host import Host, Unreachable
 from kubectl_etcd.operations import endpoint, store
+from kubectl_etcd.operations.history import operator
 from kubectl_etcd.operations.links import Links
-from kubectl_etcd.operations.lock import Held, LockLost, operator
+from kubectl_etcd.operations.lock import Held, LockLost
 from kubectl_etcd.operations.options import Conduct
 from kubectl_etcd.operations.reporter import Proposal, Reporter
 from kubectl_etcd.operations.session import Session
@@ -161,6 +162,11 @@ class Run:
                 if caution not in self.agreed.cautions:
                     self.reporter.warn(caution)
         self.agreed = proposal
+
+    def begin(self, step: Step, number: int, total: int) -> None:
+        assert self.lock is not None
+        self.lock.announce(f"[{number}/{total}] {step.text}")
+        self.reporter.begin(step, number, total)
 
     def check_lock(self) -> None:
         assert self.lock is not None

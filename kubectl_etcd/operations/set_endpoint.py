@@ -56,7 +56,7 @@ def set_endpoint(access: Access, conduct: Conduct, target: str, reporter: Report
             permissions.require(session.api, (step.action for step in proposal.plan.steps))
         if not seek_consent(session, reporter, conduct, proposal, f"Make {target} the endpoint of"):
             return DRY_RUN
-        with lock.held(session, command(*words)) as run.lock:
+        with lock.held(session, words) as run.lock:
             surveyor.look_for_workers_again()
             move = _look(run, session.observe(), target)
             if refusals((proposal := _propose(run, move)).verdicts):

@@ -41,10 +41,15 @@ def claim(operator: str, command: str) -> str:
     return json.dumps({"format": 1, "operator": operator, "command": command, "id": uuid4().hex})
 
 
+def with_step(claimed: str, step: str) -> str:
+    return json.dumps(json.loads(claimed) | {"step": step})
+
+
 def holder_of(claimed: bytes | str) -> str:
     try:
         held = json.loads(claimed)
-        return f"{held['operator']} is running `{held['command']}`"
+        step = f", at the step: {held['step']}" if "step" in held else ""
+        return f"{held['operator']} is running `{held['command']}`{step}"
     except (ValueError, KeyError, TypeError):
         return "another kubectl etcd is running"
 

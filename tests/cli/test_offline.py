@@ -161,7 +161,7 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for 
         ("--kops", "k.yaml", BOMB.encode(), "aliases written out"),
         ("--inventory", "h.yaml", BOMB.encode(), "aliases written out"),
         ("--kops", "k.yaml", b"a: &a [*a]", "its own anchor"),
-        ("--kops", "k.yaml", b"[" * 9999, "100 deep"),
+        ("--kops", "k.yaml", b"[" * 150 + b"]" * 150, "100 deep"),
         ("--kops", "k.yaml", b"#" * (2 * 1024**2 + 1), "limit of 2 MiB"),
         ("--kops", "k.yaml", b"kind: Cluster\nspec: {etcdClusters: [3]}", "wrong type"),
         ("--kops", "k.yaml", b"kind: Pod", "no kops Cluster"),

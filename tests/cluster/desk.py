@@ -16,6 +16,7 @@ from tests.lab import tools
 from tests.lab.cluster import fresh_lab
 from tests.lab.shell import run, wait_for
 from tests.lab.templates import Layout
+from tests.schemas import validated
 
 PAUSE_IMAGE = "pause-image"
 
@@ -36,7 +37,7 @@ class Outcome:
 
     @property
     def json(self):
-        return json.loads(self.out)
+        return validated(self.out)
 
 
 class Running:
@@ -84,8 +85,10 @@ class Running:
 
 
 class Desk:
-    def __init__(self, lab):
+    def __init__(self, lab, plugin=None):
+        """`plugin` is a folder with the plugin in its bin/."""
         self.lab = lab
+        self._plugin = plugin
         self.ssh = ("--ssh-config", lab.ssh_config)
         self.pki = ("--pki-dir", lab.pki)
         self.judge = "cp1"
@@ -93,7 +96,7 @@ class Desk:
 
     @property
     def plugin(self):
-        return tools.plugin()
+        return self._plugin or tools.plugin()
 
     def _argv(self, words):
         print("\n$ kubectl etcd", *words)

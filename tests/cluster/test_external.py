@@ -213,7 +213,7 @@ def test_a_host_with_both_roles_is_replaced_by_one_command_or_gives_up_one(desk)
 @pytest.mark.lab(external=STATIC_PODS)
 def test_static_pods_are_replaced_repointed_and_recovered(desk):
     lab = desk.lab
-    assert desk.change("remove", "cp5", *MARGIN, code=3).refusals == {"last-key"}
+    assert desk.change("remove", "infra0", *MARGIN, code=3).refusals == {"last-key"}
     desk.change("replace", "infra0", "--with", "cp2")
     assert_members(desk, ("cp2", "cp6", "cp7"), ["cp1"])
     desk.assert_erased("cp5")

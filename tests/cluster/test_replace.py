@@ -66,6 +66,9 @@ def test_the_leader_is_replaced_with_one_handover_and_only_the_documented_rbac(d
     desk.assert_erased("cp1")
     assert desk.leader() == "cp4"
     assert desk.etcdctl("member", "list")["header"]["raft_term"] == term + 1
+    described = desk.lab.kubectl("describe", "node", "cp4").stdout
+    for verb in ("began", "finished"):
+        assert f"{verb} `kubectl etcd replace cp1 --with cp4`" in described
 
 
 @pytest.mark.slow

@@ -86,6 +86,7 @@ def rescue(description, line):
         [probe(name, spec, seats) for name, spec in seats.items()],
         world.OURS,
         description.get("lock"),
+        description.get("api_serves", False),
     )
     if is_recovery:
         return Rescue(scene, survivor=hosts[line.split()[2]])

@@ -21,7 +21,14 @@ from kubectl_etcd.core.guards import GUARD_IDS, judge_by
 from kubectl_etcd.core.guards.case import Case
 from kubectl_etcd.core.guards.moving import MOVE_GUARDS, MoveCase
 from kubectl_etcd.core.guards.rescuing import RESCUE_GUARDS
-from kubectl_etcd.core.guards.upkeep import CURE_GUARDS, DEFRAG_GUARDS, DISARM_GUARDS, AlarmCase
+from kubectl_etcd.core.guards.upkeep import (
+    CURE_GUARDS,
+    DEFRAG_GUARDS,
+    DISARM_GUARDS,
+    AlarmCase,
+    DefragCase,
+    silent_members,
+)
 from kubectl_etcd.core.intent import Request
 from kubectl_etcd.core.nodes import ENDPOINT, ApiReference
 from kubectl_etcd.core.plan import SNAPSHOT_KEY, Plan
@@ -65,7 +72,9 @@ def weighed(description, line):
         return MOVE_GUARDS, case, case.plan, cautions_about(move)
     if verb == "defrag":
         work = defrag.Defrag(survey, "--compact" in rest, (), audit.behind_endpoint or frozenset())
-        case = Case(survey, no_intent(survey), defrag.plan_defrag(work))
+        case = DefragCase(
+            survey, no_intent(survey), defrag.plan_defrag(work), silent_members(cluster)
+        )
         return DEFRAG_GUARDS, case, case.plan, defrag.cautions_about(work)
     if verb == "alarm":
         plan = Plan((alarms.disarming(cluster, cluster.etcd.alarms),))

@@ -144,19 +144,23 @@ def config(about):
 
 
 def installed_apart(name, spec, facts, has_events):
-    """Its member runs under systemd. `layout` is "docker", or "pod" for a static pod."""
+    """Its member runs under systemd. `layout` may be docker, pod, unknown or foreign."""
     if not isinstance(facts, HostFacts):
         return facts
     address, layout = address_of(name, spec), spec.get("layout")
     text = f"ETCD_ADVERTISE_CLIENT_URLS={url(address, 2379)}\nETCD_TRUSTED_CA_FILE=/ssl/ca.pem"
     units = ("etcd", "etcd-events")[: 1 + has_events] if spec.get("member", True) else ()
     program = "" if layout == "docker" else "/bin/etcd"
+    units = {"unknown": (), "foreign": ("etcd",)}.get(layout, units)
+    pins = frozenset({"sha256:other" if layout == "foreign" else "sha256:etcd"} if units else ())
     own = (from_environment(f"/etc/{unit}.env", text, unit, program, "") for unit in units)
     return replace(
         facts,
         leftovers=facts.leftovers if spec.get("node", True) else (),
         installations=tuple(replace(one, unit="") if layout == "pod" else one for one in own),
         has_etcd_ca_key=spec.get("ca_key", True),
+        ca_pins=facts.ca_pins | pins,
+        etcd_ca_pins=pins,
     )
 
 
@@ -183,6 +187,7 @@ def external(found, description, seats):
         found.cluster,
         nodes=tuple(map(with_lists, found.cluster.nodes)),
         config=replace(found.cluster.config, extra_flags={API_SERVER: overrides if twins else {}}),
+        etcd_ca_pins=frozenset({"sha256:etcd"}),
         events=Etcd(0xE1, twins, twins[0].id) if twins else None,
         inventory=parse(description.get("inventory", {})),
     )

@@ -48,8 +48,10 @@ def test_force_new_cluster_keeps_the_end_of_the_log_only_once_that_is_committed(
     assert keys_after_a_forced_start() == ["early", "late"]
 
     # Whatever lies beyond a gap may be committed entries, which only etcd may judge.
-    assert wal.commitment(segment[:-1] + b"x", 0) is None
-    assert wal.commitment(segment[: found.offset - 3], 0) is None
+    assert wal.commitment(segment[:-1] + b"x", 0).record == b""
+    assert wal.commitment(segment[: found.offset] + b"\x7f", 0) == wal.Commitment(
+        1, found.offset, b""
+    )
 
 
 @given(st.binary(max_size=200))

@@ -38,7 +38,8 @@ def pin(survey: Survey, request: Request, operation_id: str, operator: str) -> I
         new = arrival_for(survey, request, wish, seat, old) if wish.joins else None
         if new:
             taken = [swap.new.member_name for swap in swaps if swap.new]
-            name = old.member_name if old and wish.in_place else ""
+            present = None if old else _member_at(cluster.etcd, new.address)
+            name = old.member_name if old and wish.in_place else present.name if present else ""
             roles = _roles(cluster, request.role, new, old)
             new = replace(new, roles=roles, member_name=name or _member_name(cluster, new, taken))
         if new and not old:  # adding a voter again only brings the lists up to date
@@ -71,7 +72,7 @@ def _departure(
     events = _member_at(cluster.events, old.address)
     old = replace(old, events_member_id=events.id if events else None)
     # A worker that happens to run a member is never drained or reset.
-    is_kept = seat and seat.node and (role is Role.ETCD or not is_plane)
+    is_kept = role is Role.ETCD or (seat and seat.node and not is_plane)
     return seat, replace(old, node_uid=None, keeps=Role.CONTROL_PLANE) if is_kept else old
 
 

@@ -109,7 +109,7 @@ class _Planner:
             self.rafts.append(_Raft(view, self.intent.of_events(view.etcd), is_events=True))
         self.serving = {seat.name for seat in cluster.seats if seat.serves_api}
         # Whether the lists are out of date for what is planned, and whether any step mends them.
-        self.is_outdated = self.has_repointed = False
+        self.is_outdated = self.has_repointed = self.drops_a_voter = False
 
     def add(
         self,
@@ -133,6 +133,8 @@ class _Planner:
         )
         is_seen = bool(servers.pending(self.cluster, self.intent.departures, old))
         was_left_out = any(step.key == (Action.REPOINT_SERVERS, index) for step in self.steps)
+        # A member that has been left out already still votes, and must not be put back.
+        is_seen = is_seen and (leaves or not self.drops_a_voter)
         if self.is_outdated or (
             is_seen and (not self.has_repointed or (leaves and not was_left_out))
         ):
@@ -169,16 +171,23 @@ class _Planner:
         member = cluster.etcd.member(old.member_id)
         if any(has_taken_over(swap, old) for swap in self.intent.swaps):
             facts = None  # what is on the host now belongs to the newcomer
-        has_node = bool(facts and old.node_uid and (facts.node_leftovers or facts.runs_job))
-        has_member = bool(facts and old.keeps is not Role.ETCD and facts.installations)
-        has_begun = old.member_id is not None and not member
+        # A host that was removed while it was dead has no Node, and may still run an API server.
+        is_stray = (
+            facts and old.is_stray and not old.keeps and facts.as_node.ca_pins & cluster.ca_pins
+        )
+        has_node = bool(
+            facts and (old.node_uid or is_stray) and (facts.node_leftovers or facts.runs_job)
+        )
+        has_member = facts and old.keeps is not Role.ETCD and self.survey.has_own_member(facts)
+        serves = bool(node and node.api_is_ready)
+        has_begun = old.member_id is not None and not member and not serves
 
         if self.has_hook and not has_begun and (member or node or has_node):
             self.add(Action.HOOK_RETIRING, f"Run the hook: {old.name} is retiring", index)
         if node and not has_begun and (has_node or is_alive):
             self.add(Action.DRAIN, f"Drain {old.name}", index)
         self.serving -= {node.name} if node else set()
-        if node and not has_begun and (has_node or (is_alive and node.api_is_ready)):
+        if node and not has_begun and (has_node or serves):
             self.add(Action.STOP, f"Stop {old.name}'s controllers and API server", index)
         for raft in self.rafts:
             self._remove_member(index, raft)
@@ -199,5 +208,6 @@ class _Planner:
             self.add(Action.MOVE_LEADER, text, index, raft, heir.member)
         raft.voters = [other for other in raft.voters if other is not voter]
         self.add(Action.REMOVE_MEMBER, f"Remove member {member.hex_id}", index, raft)
+        self.drops_a_voter |= not member.is_dead and not member.is_learner
         if member.is_dead and not member.is_learner:
             self.is_outdated |= servers.is_listed(self.cluster, old.address)

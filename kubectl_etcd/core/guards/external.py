@@ -4,12 +4,15 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from kubectl_etcd.core import advice
+from kubectl_etcd.core.addresses import host_of, is_loopback
 from kubectl_etcd.core.external.pinning import pattern_for
+from kubectl_etcd.core.external.servers import main_urls
 from kubectl_etcd.core.guards import joining, leaving, membership
 from kubectl_etcd.core.guards.case import Case, Guard, Remarks
 from kubectl_etcd.core.hosts import HostFacts, HostFailure, HostReport, is_foreign
 from kubectl_etcd.core.inheritance import is_within
 from kubectl_etcd.core.intent import Arrival, Role, Stage, Swap
+from kubectl_etcd.core.nodes import API_SERVER
 from kubectl_etcd.core.plan import Action
 from kubectl_etcd.core.verdicts import NotChecked, Objection
 from kubectl_etcd.core.words import command, listed
@@ -28,7 +31,9 @@ def on_each_etcd(guard: Guard) -> Guard:
         yield from on_main(guard)(case)
         if view := case.cluster.of_events:
             survey, intent = replace(case.survey, cluster=view), case.intent.of_events(view.etcd)
-            for remark in guard(Case(survey, intent, case.plan.part(is_events=True))):
+            for remark in guard(
+                replace(case, survey=survey, intent=intent, plan=case.plan.part(is_events=True))
+            ):
                 yield advice.of_events(remark) if isinstance(remark, Objection) else remark
 
     return both
@@ -45,9 +50,7 @@ def on_nodes(guard: Guard) -> Guard:
     """A member on a host that joins the control plane is no obstacle to that."""
 
     def without_member(report: HostReport) -> HostReport:
-        if not isinstance(report, HostFacts):
-            return report
-        return replace(report, leftovers=report.node_leftovers, runs_etcd=False)
+        return report.as_node if isinstance(report, HostFacts) else report
 
     def judged(case: Case) -> Remarks:
         survey, etcd = case.survey, case.cluster.etcd
@@ -74,11 +77,40 @@ def _events_answer(case: Case) -> Remarks:
 
 
 def _last_api_server(case: Case) -> Remarks:
-    for step in case.plan.having(Action.STOP):
+    for step in case.plan.having(Action.STOP, Action.ERASE):
         if not step.api_servers and (old := case.intent.swaps[step.swap].old):
             yield Objection(
                 f"without {old.name}, no API server would be ready.\nAdd another first:",
                 command("add", "HOST", "--role", Role.CONTROL_PLANE),
+            )
+
+
+def _keeps_its_etcd(case: Case) -> Remarks:
+    """Of each API server that stays, and whose list the plan cannot or will not change."""
+    cluster, etcd = case.cluster, case.cluster.etcd
+    if not any(member.is_healthy_voter for member in case.leaving_members):
+        return
+    known = {at for member in etcd.members for at in member.all_addresses}
+    staying = [m for m in etcd.voters if m.is_healthy_voter and not case.intent.is_leaving(m)]
+    leaving = {old.node_uid for old in case.intent.departures}
+    for seat in cluster.seats:
+        node = seat.node
+        if not node or not node.is_up or API_SERVER not in node.pods or node.uid in leaving:
+            continue
+        urls = main_urls(node.pods[API_SERVER].flags)
+        hosts = set(map(host_of, urls))
+        reached = hosts | (seat.all_addresses if any(map(is_loopback, hosts)) else set())
+        is_repointed = seat.serves_api and hosts & known
+        if not is_repointed and not any(reached & set(m.all_addresses) for m in staying):
+            why = (
+                "names no member by its address"
+                if seat.serves_api
+                else "is not ready for a new list"
+            )
+            yield Objection(
+                f"the API server on {node.name} uses {listed(urls)}, and {why}, so it may be left "
+                "without etcd.\nSee that its --etcd-servers leads to a member that stays.",
+                acceptable=True,
             )
 
 
@@ -105,6 +137,13 @@ def _layout(case: Case) -> Remarks:
         if new and Role.ETCD in new.roles and (pattern := pattern_for(survey, new)):
             own = pattern[1].installation()
         is_needed = not old or old.keeps is Role.ETCD
+        at = set(facts.addresses) if isinstance(facts, HostFacts) else set()
+        members = (*case.cluster.etcd.members, *(case.cluster.events or case.cluster.etcd).members)
+        if is_needed and not own and any(at & set(member.all_addresses) for member in members):
+            yield Objection(
+                f"{old.name if old else new and new.label} runs a member in a way that is not "
+                "known, so `kubeadm reset` might take its files.\nUse the tool that installed it."
+            )
         if (
             config
             and own
@@ -150,7 +189,12 @@ def _last_key(case: Case) -> Remarks:
         old = case.intent.swaps[step.swap].old
         facts = case.survey.departing_host(old) if old else None
         before = case.plan.steps[: case.plan.steps.index(step)]
-        if not old or not facts or not facts.has_etcd_ca_key or old.keeps:
+        if (
+            not old
+            or not facts
+            or not facts.has_etcd_ca_key
+            or (old.keeps and facts.node_leftovers)
+        ):
             continue
         seats = (s for s in case.cluster.seats if s.is_healthy_voter and s.address != old.address)
         others = filter(None, map(case.survey.seat_host, seats))
@@ -202,7 +246,8 @@ def _leftovers(case: Case) -> Remarks:
     for swap, new, facts in _new_members(case):
         found = [*(own.file for own in facts.installations), *facts.member_data]
         lead = f"{new.host} has {listed(found or ['a running etcd'])}."
-        if is_foreign(facts, case.cluster.own_pins):
+        is_anothers = facts.etcd_ca_pins and not case.survey.has_own_member(facts)
+        if is_anothers or is_foreign(facts, case.cluster.own_pins):
             yield Objection(
                 f"{new.host} belongs to another cluster. Take it out of that one first."
             )
@@ -236,7 +281,7 @@ def _of_donor(case: Case) -> Remarks:
 
 OWN: dict[str, tuple[Guard, ...]] = {
     "quorum": (on_each_etcd(membership.quorum), _events_answer),
-    "last-api-server": (_last_api_server,),
+    "last-api-server": (_last_api_server, _keeps_its_etcd),
     "host-access": (_host_access, on_nodes(_of_donor)),
     "wrong-host": (leaving.wrong_host, on_main(joining.wrong_host), on_nodes(joining.wrong_host)),
     "last-key": (leaving.last_key, _last_key),

@@ -7,6 +7,7 @@ from kubectl_etcd.core.addresses import host_of, is_loopback
 from kubectl_etcd.core.guards.case import Case, Remarks
 from kubectl_etcd.core.hosts import NO_ACCESS, UNTRIED, HostFacts, HostFailure, Obstacle
 from kubectl_etcd.core.inheritance import encryption_files, shared_keys
+from kubectl_etcd.core.intent import Role
 from kubectl_etcd.core.nodes import ApiReference
 from kubectl_etcd.core.plan import Action
 from kubectl_etcd.core.verdicts import NotChecked, Objection
@@ -115,6 +116,8 @@ def load_balancer(case: Case) -> Remarks:
 
 def endpoint_pinned(case: Case) -> Remarks:
     for old in case.leaving(Action.STOP, Action.REMOVE_MEMBER):
+        if old.keeps is Role.CONTROL_PLANE:
+            continue
         facts = case.survey.departing_host(old)
         own = case.cluster.addresses_of(old, is_this_machine=bool(facts and facts.is_this_machine))
         pinned = case.cluster.references_to(own)

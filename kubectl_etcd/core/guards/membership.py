@@ -51,7 +51,10 @@ def unhealthy_member(case: Case) -> Remarks:
     for swap in intent.swaps:
         old = cluster.etcd.member(swap.old.member_id) if swap.old else None
         new = intent.newcomer(swap.new, cluster.etcd) if swap.new else None
-        has_joined = swap.new and swap.new.stage is Stage.JOINED
+        stage = swap.new.stage if swap.new else Stage.PLANNED
+        # An external member's join is over once it votes.
+        votes = intent.is_external and stage is Stage.STARTED and new and not new.is_learner
+        has_joined = stage is Stage.JOINED or votes
         if old and old.is_healthy_voter and new and has_joined and new.trouble:
             lead = f"{cluster.name_of(old)} stays until its replacement is healthy."
             yield advice.mend_first(lead, cluster, [new])

@@ -24,7 +24,8 @@ UNFIT_FLAGS = {
 
 def has_quorum(rescue: Rescue) -> Remarks:
     scene, survivor = rescue.scene, rescue.survivor
-    if not survivor or rescue.begun:
+    own = scene.view_from(survivor) if survivor else None
+    if not survivor or (rescue.begun and own and own.has_quorum):
         return
     for view in scene.views:
         # A member that lost its disk may have begun an empty cluster of its own.
@@ -39,8 +40,16 @@ def has_quorum(rescue: Rescue) -> Remarks:
             return
     voters, probe = scene.voters_known_to(survivor), scene.probe_at(survivor.addresses)
     unasked = [member for member in voters if _may_serve(scene, member)]
+    if rescue.begun and not scene.api_serves:
+        return
     if probe and probe.status and probe.status.leader:
         yield Objection(f"{survivor.name} follows a leader just now.\nRun this again in a moment.")
+    elif scene.api_serves and not any(view.has_quorum for view in scene.views):
+        yield Objection(
+            f"the API serves, so members that {survivor.name} cannot reach have a quorum.\n"
+            "To see them:",
+            command("status", "--host-access", "pod"),
+        )
     elif voters and Quorum(len(voters), len(unasked)).holds:
         yield Objection(
             f"{listed(m.name for m in unasked)} could not be asked, and would make a quorum.\n"
@@ -149,7 +158,12 @@ def _host_unfit(rescue: Rescue) -> Remarks:
 
 
 def _disk_space(rescue: Rescue) -> Remarks:
-    needs = [(host, FENCE_BYTES) for host in rescue.fenced]
+    for host in (host for host in rescue.fenced if host.free_bytes < FENCE_BYTES):
+        yield Objection(
+            f"{host.name} cannot be fenced: {host.data_dir} is full, or read-only.\n"
+            "Mend that; or power it off, and add --accept unfenced."
+        )
+    needs = []
     for host in () if rescue.begun else rescue.keepers:
         copies = (
             2 * rescue.backup.summary.size if rescue.backup else host.data_bytes + host.db_bytes

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 from kubectl_etcd.core import advice
+from kubectl_etcd.core.cluster import Cluster
 from kubectl_etcd.core.guards import standing
 from kubectl_etcd.core.guards.case import Case, Guard, Remarks
 from kubectl_etcd.core.guards.external import on_each_etcd
@@ -20,6 +21,13 @@ DEFRAG_HEADROOM = 128 * 1024**2
 def _quorum(case: Case) -> Remarks:
     if not case.cluster.quorum.holds:
         yield advice.without_quorum(case.cluster)
+    elif after := next(
+        (s.quorum for s in case.plan.steps if s.quorum.voters and not s.quorum.holds), None
+    ):
+        lead = f"afterwards, {after.healthy} of {after.voters} voters would be healthy."
+        yield advice.mend_first(
+            lead, case.cluster, [m for m in case.cluster.etcd.voters if m.trouble]
+        )
 
 
 def _locked(case: Case) -> Remarks:
@@ -28,13 +36,31 @@ def _locked(case: Case) -> Remarks:
         yield from standing.locked(case)
 
 
+@dataclass(frozen=True)
+class DefragCase(Case):
+    # The members that were silent when the run began.
+    silent: frozenset[int] = frozenset()
+
+
 def _unhealthy_member(case: Case) -> Remarks:
+    assert isinstance(case, DefragCase)
+    cluster = case.cluster
     # Under NOSPACE a dead member cannot be removed first.
-    ill = [member for member in case.cluster.etcd.voters if member.trouble]
-    is_wanted = case.plan.having(Action.DEFRAGMENT) and case.cluster.quorum.holds
-    if ill and is_wanted and not case.cluster.etcd.raised(NOSPACE):
+    excused = case.silent if cluster.etcd.raised(NOSPACE) else frozenset()
+    ill = [member for member in cluster.etcd.voters if member.trouble and member.id not in excused]
+    if ill and case.plan.having(Action.DEFRAGMENT) and cluster.quorum.holds:
         lead = "a member serves nothing while it is defragmented, so the others must be healthy."
-        yield advice.mend_first(lead, case.cluster, ill)
+        if not cluster.etcd.raised(NOSPACE):
+            yield advice.mend_first(lead, cluster, ill)
+            return
+        states = " ".join(f"{cluster.name_of(member)} {member.trouble}." for member in ill)
+        way_out = "If it is still being defragmented, wait. Otherwise mend it, or stop it."
+        yield Objection(f"{lead}\n{states} {way_out}")
+
+
+def silent_members(cluster: Cluster) -> frozenset[int]:
+    members = (*cluster.etcd.members, *(cluster.events.members if cluster.events else ()))
+    return frozenset(member.id for member in members if not member.answers)
 
 
 def _corrupt(case: Case) -> Remarks:
@@ -65,7 +91,7 @@ DEFRAG_GUARDS: dict[str, tuple[Guard, ...]] = {
 
 @dataclass(frozen=True)
 class AlarmCase(Case):
-    # Asked for under CORRUPT only.
+    # Of the healthy voters, and under CORRUPT only.
     digests: Mapping[int, Digest]
     # The member that is removed before CORRUPT is disarmed.
     patient: Member | None = None
@@ -89,7 +115,8 @@ def _data_mismatch(case: AlarmCase) -> Remarks:
 
 
 def _disarms_too_soon(case: AlarmCase) -> Remarks:
-    agree = len(set(case.digests.values())) == 1
+    has_all = all(voter.id in case.digests for voter in case.cluster.etcd.voters if voter.answers)
+    agree = has_all and len(set(case.digests.values())) == 1
     yield from (replace(objection, acceptable=agree) for objection in _of_present_members(case))
 
 
@@ -118,7 +145,7 @@ def _is_not_the_cure(case: AlarmCase) -> Remarks:
     if not leaving:
         yield from _of_present_members(case)
         return
-    differs = leaving.id in case.digests and len(set(case.digests.values())) > 1
+    differs = leaving.id not in case.digests or len(set(case.digests.values())) > 1
     if not differs and Alarm(leaving.id, CORRUPT) not in cluster.etcd.alarms:
         yield from _corrupt(case)
 

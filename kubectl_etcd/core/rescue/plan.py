@@ -17,7 +17,7 @@ from kubectl_etcd.core.words import command, counted, listed
 
 # For writes that come after the look, or that only a member out of reach has.
 REVISION_MARGIN = 10**8
-# Later than this, the same command is a new wish rather than the rest of an old one.
+# Later than this, the same restore is a new wish rather than the rest of an old one.
 CONTINUED_WITHIN = timedelta(hours=1)
 
 
@@ -56,7 +56,9 @@ class Rescue:
         able = [host for host in self.scene.own_hosts if host.etcd]
         if not self._latest:
             return able
-        voters = [member for member in self._latest.members if not member.is_learner]
+        # Hosts that are behind the snapshot were rebuilt since, or have lost their disks.
+        views = [self._latest] + self.scene.views * (self._latest not in self.scene.views)
+        voters = [member for view in views for member in view.members if not member.is_learner]
         return [host for host in able if any(map(host.runs, voters))]
 
     @property
@@ -91,7 +93,7 @@ class Rescue:
         """Of an earlier run that has put its data in place on every host."""
         tickets = {host.ticket for host in self.keepers}
         ticket = tickets.pop() if len(tickets) == 1 else None
-        if not ticket or self.scene.now - ticket.began_at > CONTINUED_WITHIN:
+        if not ticket or (self.backup and self.scene.now - ticket.began_at > CONTINUED_WITHIN):
             return None
         members = self._latest.members if self._latest else ()
         is_same = sorted(ticket.addresses) == sorted(host.address for host in self.keepers)
@@ -210,6 +212,9 @@ def restart_advice(rescue: Rescue) -> str | None:
 def cautions_about(rescue: Rescue) -> Iterator[str]:
     scene, backup, survivor = rescue.scene, rescue.backup, rescue.survivor
     if rescue.begun:
+        if rescue.fenced:
+            names = listed(host.name for host in rescue.fenced)
+            yield f"{names} came back meanwhile. Any writes there are set aside, and not merged."
         return
     if advice := restart_advice(rescue):
         yield advice

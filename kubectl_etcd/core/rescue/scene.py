@@ -102,6 +102,8 @@ class Scene:
     # Of the cluster that is meant.
     ca_pins: frozenset[str] = frozenset()
     lock_holder: str | None = None
+    # An API server has just read from etcd, which takes a quorum.
+    api_serves: bool = False
 
     @property
     def own_hosts(self) -> list[MemberHost]:

@@ -152,7 +152,12 @@ def undo(new: Newcomer, step: Step) -> bool:
         membership.remove(raft, member)
     reached = new.host()
     own = reached[1].installation(is_events=step.is_events) if reached else None
-    if reached and own and own.address == new.arrival.address and not _is_foreign(run, reached[1]):
+    if (
+        reached
+        and own
+        and own.address == new.arrival.address
+        and run.survey.has_own_member(reached[1])
+    ):
         erase.confirm_no_member_at(raft, reached[1].addresses)
         with_keys = not step.is_events and not reached[1].node_leftovers
         provisioning.uninstall(reached[0], own, with_keys=with_keys, keep_data=not member)
@@ -165,10 +170,6 @@ def undo(new: Newcomer, step: Step) -> bool:
         if are_all_there and all(other.stage is Stage.PLANNED for other in run.intent.arrivals):
             run.forget()
     return True
-
-
-def _is_foreign(run: Run, facts: HostFacts) -> bool:
-    return not facts.ca_pins & run.cluster.own_pins
 
 
 def uninstall(run: Run, step: Step) -> None:
@@ -188,6 +189,8 @@ def uninstall(run: Run, step: Step) -> None:
             )
         run.check_lock()
         # An API server there needs the CA and its own certificate.
-        with_keys = not own.is_events and not old.keeps and not facts.node_leftovers
-        keep_data = old.was_rival or old.member_id is None
+        with_keys = not own.is_events and not facts.node_leftovers
+        keep_data = (
+            old.was_rival or (old.events_member_id if own.is_events else old.member_id) is None
+        )
         provisioning.uninstall(host, own, with_keys=with_keys, keep_data=keep_data)

@@ -1,5 +1,6 @@
 """Control-plane nodes that have no member of kubeadm's."""
 
+from kubectl_etcd.core.abort import reason_to_spare
 from kubectl_etcd.core.errors import Failure
 from kubectl_etcd.core.hosts import HostFacts
 from kubectl_etcd.core.intent import Stage
@@ -61,11 +62,17 @@ def undo(new: Newcomer) -> None:
     new.revoke_credentials()
     if reached := new.host():
         jobs.stop(reached[0])
-    new.run.look()
-    if reached := new.host():
-        if reached[1].node_leftovers:
-            _erase(new, *reached)
-        reset.take_back_files(reached[0])
+    run = new.run
+    run.surveyor.look_for_workers_again()
+    run.look()
+    if not (reached := new.host()):
+        return
+    if spared := reason_to_spare(run.survey, run.intent, new.arrival, reached[1].as_node):
+        run.reporter.warn(f"{new.label} is left alone, since {spared}.")
+        return
+    if reached[1].node_leftovers:
+        _erase(new, *reached)
+    reset.take_back_files(reached[0])
 
 
 def _own_nodes(new: Newcomer) -> list[Node]:

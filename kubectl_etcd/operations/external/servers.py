@@ -10,6 +10,7 @@ from kubectl_etcd.core.external.planner import about_to_leave
 from kubectl_etcd.core.mapping import Seat
 from kubectl_etcd.core.nodes import API_SERVER
 from kubectl_etcd.core.plan import Step
+from kubectl_etcd.hosts import safety_net
 from kubectl_etcd.kube import nodes, references
 from kubectl_etcd.kube.api import Json
 from kubectl_etcd.kubeadm import api_server
@@ -63,19 +64,18 @@ def _restart(run: Run, seat: Seat, values: Mapping[str, str]) -> None:
     def serves() -> bool:
         node = next((n for n in nodes.control_plane(api) if n.name == seat.name), None)
         pod = node.pods.get(API_SERVER) if node else None
-        is_new = pod and all(pod.flag(flag) == value for flag, value in values.items())
-        return bool(
-            node
-            and is_new
-            and nodes.probed(api, node, 2).api_is_ready is not False
-            and pod
-            and pod.ready
-        )
+        if not node or not pod or any(pod.flag(flag) != new for flag, new in values.items()):
+            return False
+        asked = nodes.probed(api, node, 2).api_is_ready
+        return pod.ready if asked is None else asked
 
     run.check_lock()
-    run.persist(lambda: api_server.install(host, api_server.with_flags(before, values), port))
+    after, url = api_server.with_flags(before, values), seat.node.api_url
+    run.persist(lambda: api_server.arm_return(host, before, after, url, RESTART_SECONDS + 30))
+    run.persist(lambda: api_server.install(host, after, port))
     try:
         run.wait(f"{seat.name}'s API server", serves, 1, RESTART_SECONDS)
     except TimedOut as error:
         run.persist(lambda: api_server.install(host, before, port))
         raise Failure(f"{error} It has its old list back.") from None
+    run.persist(lambda: safety_net.disarm(host))

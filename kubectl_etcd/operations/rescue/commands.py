@@ -89,7 +89,7 @@ def _is_ours(session: Session, scene: Scene, file: SnapshotFile, summary: Summar
 def _finished_recovery(session: Session, rescue: Rescue) -> str | None:
     assert rescue.survivor is not None
     view = rescue.scene.view_from(rescue.survivor)
-    if rescue.begun or not view or not view.has_quorum or len(view.members) > 1:
+    if rescue.survivor.ticket or not view or not view.has_quorum or len(view.members) > 1:
         return None
     for record in session.stored.operations:
         if record.words[0] == "recover" and record.prior_members == (view.members[0].id,):
@@ -121,7 +121,7 @@ class _Job:
             return DRY_RUN
         hosts = {host.address: scout.host(host) for host in (*first.keepers, *first.fenced)}
         with (
-            host_locks.held(hosts, command(*self._words), reporter) as locks,
+            host_locks.held(session, hosts, self._words, reporter) as locks,
             contextlib.ExitStack() as in_etcd,
         ):
             rescue = make(scout.survey())
@@ -134,7 +134,7 @@ class _Job:
             etcd = assemble(rescue.scene.probes)
             if etcd and etcd.is_available and not etcd.alarms and not rescue.begun:
                 # Other changes know only this lock, and can run until etcd stops.
-                in_etcd.enter_context(lock.held(session, command(*self._words)))
+                in_etcd.enter_context(lock.held(session, self._words))
             steps = Steps(session, scout, self._conduct, reporter, rescue, locks, self._file)
             return steps.perform(proposal.plan, self._words, before_halt=in_etcd.close)
 

@@ -81,6 +81,8 @@ class Scout:
         while fresh := [at for at in self._places if not self._has_visited(at)]:
             each(self._visit, fresh)
             self._settle_on_a_cluster()
+            for ticket in filter(None, (host.ticket for host in self._scene(()).own_hosts)):
+                self._places = {gone.address: gone.name for gone in ticket.absentees} | self._places
             probes = self.probe()
             self.hear_of(m for probe in probes if probe.listing for m in probe.listing.members)
             scene = self._scene(probes)
@@ -169,4 +171,5 @@ class Scout:
             probes=tuple(probes),
             ca_pins=self._ca_pins,
             lock_holder=self._session.lock_holder,
+            api_serves=bool(self._config),
         )

@@ -19,8 +19,9 @@ from kubectl_etcd.core.words import command, counted, listed
 from kubectl_etcd.etcd.client import EtcdError
 from kubectl_etcd.hosts.lock import LockedHost
 from kubectl_etcd.kubeadm import member_host, staging, switchover
-from kubectl_etcd.operations import lock, store
+from kubectl_etcd.operations import store
 from kubectl_etcd.operations.backup.files import HostFile, SnapshotFile
+from kubectl_etcd.operations.history import operator
 from kubectl_etcd.operations.host_locks import HostLocks
 from kubectl_etcd.operations.options import Conduct
 from kubectl_etcd.operations.reporter import Reporter
@@ -118,8 +119,14 @@ class Steps:
     def _salvage(self) -> None:
         (survivor,) = self.rescue.keepers
         host = self.locks.hosts[survivor.address]
-        if entries := staging.salvage(host, survivor, self.conduct.timeout):
-            self.reporter.note(f"kept the last {entries} of its log's entries, not known committed")
+        tail = staging.salvage(host, survivor, self.conduct.timeout)
+        if tail and tail.record:
+            self.reporter.note(f"kept the log's end too: {counted(tail.entries, 'write')} in doubt")
+        elif tail:
+            lost = counted(tail.entries, "write")
+            self.reporter.warn(
+                f"the end of {survivor.name}'s log is torn, so its last {lost} may be lost."
+            )
         path = f"{staging.work_dir(survivor)}/snapshot.db"
         summary = HostFile(Place(path, survivor.name), host).summary()
         self.reporter.note(f"the copy has revision {summary.revision}")
@@ -199,9 +206,7 @@ class Steps:
             self.reporter.note(f"disarmed {counted(len(etcd.alarms), 'alarm')} of the old members")
         store.void(survivors)
         try:
-            store.write(
-                survivors, record_of(ticket, etcd, words, lock.operator(), keepers[0].data_dir)
-            )
+            store.write(survivors, record_of(ticket, etcd, words, operator(), keepers[0].data_dir))
         except EtcdError as error:
             self.reporter.warn(
                 f"{error}. If the database is full: {command('defrag', '--compact')}"

@@ -23,9 +23,8 @@ from kubectl_etcd.core.words import command
 from kubectl_etcd.etcd.client import EtcdError
 from kubectl_etcd.hosts.host import Host, ProvenHost
 from kubectl_etcd.kubeadm import member_host, snapshots
-from kubectl_etcd.operations import host_locks, store
+from kubectl_etcd.operations import digests, host_locks, store
 from kubectl_etcd.operations.consent import DRY_RUN, first_look, seek_consent
-from kubectl_etcd.operations.digests import digests_of
 from kubectl_etcd.operations.options import Access, Conduct
 from kubectl_etcd.operations.reporter import Proposal, Reporter
 from kubectl_etcd.operations.run import Run
@@ -33,6 +32,7 @@ from kubectl_etcd.operations.sequence import Performers, perform_all
 from kubectl_etcd.operations.session import Session
 from kubectl_etcd.operations.steps import leadership, membership
 from kubectl_etcd.operations.surveyor import Surveyor
+from kubectl_etcd.support.threads import each
 
 # A member raises NOSPACE just after it has applied the write that did not fit.
 RELAPSE_SECONDS = 0.5
@@ -49,7 +49,7 @@ def disarm(access: Access, conduct: Conduct, reporter: Reporter) -> str:
 
         def propose() -> Proposal:
             plan = Plan((alarms.disarming(run.cluster, cluster.etcd.alarms),))
-            case = AlarmCase(run.survey, run.intent, plan, _digests(run, None))
+            case = AlarmCase(run.survey, run.intent, plan, _digests(run))
             return Proposal(plan, judge_by(DISARM_GUARDS, case, conduct.accepted), ())
 
         if not seek_consent(session, reporter, conduct, propose(), "Disarm it in"):
@@ -63,10 +63,13 @@ def disarm_and_see(run: Run, raised: Collection[Alarm]) -> None:
     survivors = run.survivors
     run.check_lock()
     survivors.any(lambda client: client.disarm(raised))
-    if all(alarm.kind != NOSPACE for alarm in raised):
-        return
-    with contextlib.suppress(EtcdError):
+    if any(alarm not in raised for alarm in run.cluster.etcd.alarms):
+        return  # the other alarm stands in the way of any write
+    failure = None
+    try:
         store.try_a_write(survivors)
+    except EtcdError as error:
+        failure = error
     time.sleep(RELAPSE_SECONDS)
     cluster = run.session.observe()
     cluster = (cluster.of_events if run.is_events else None) or cluster
@@ -75,8 +78,10 @@ def disarm_and_see(run: Run, raised: Collection[Alarm]) -> None:
         raise Failure(
             f"NOSPACE is back: {cluster.name_of(largest)}'s database has "
             f"{advice.fullness(cluster, largest)}. Delete objects, which still works, and run "
-            f"`{advice.SHRINK}`; or raise --quota-backend-bytes in each etcd.yaml."
+            f"`{advice.SHRINK}`; or raise --quota-backend-bytes for each member."
         )
+    if failure or cluster.etcd.alarms:
+        raise Failure(f"The alarm was disarmed, but {failure or 'an alarm is raised again'}.")
 
 
 def cure(
@@ -96,7 +101,7 @@ def cure(
     def propose() -> Proposal:
         now = run.cluster.etcd.member(member.id) if member else None
         plan = alarms.plan_cure(run.cluster, now, keeper and keeper[0], snapshot=conduct.snapshot)
-        case = AlarmCase(run.survey, run.intent, plan, _digests(run, now), now)
+        case = AlarmCase(run.survey, run.intent, plan, _digests(run), now)
         return Proposal(plan, judge_by(CURE_GUARDS, case, conduct.accepted), ())
 
     def save(_: Step) -> None:
@@ -130,7 +135,7 @@ def cure(
 def _under_the_lock(run: Run, propose: Callable[[], Proposal], perform: Performers) -> None:
     words, raised = run.intent.words, run.cluster.etcd.alarms
     session, reporter = run.session, run.reporter
-    with host_locks.wherever_possible(session, run.cluster, command(*words), reporter) as run.lock:
+    with host_locks.wherever_possible(session, run.cluster, words, reporter) as run.lock:
         run.survey = Survey(session.observe())
         if run.cluster.etcd.alarms != raised:
             raise Refused.by(
@@ -141,13 +146,18 @@ def _under_the_lock(run: Run, propose: Callable[[], Proposal], perform: Performe
         perform_all(reporter, proposal.plan.steps, perform, command(*words, *run.conduct.flags))
 
 
-def _digests(run: Run, leaving: Member | None) -> dict[int, Digest]:
-    """A member that has gone wrong may have no hash that compares with the others'."""
+def _digests(run: Run) -> dict[int, Digest]:
+    """No write lands under CORRUPT, so members differ if their latest revisions do."""
     etcd = run.cluster.etcd
-    for members in (etcd.voters, [voter for voter in etcd.voters if voter != leaving]):
+
+    def digest(member: Member) -> Digest | None:
         with contextlib.suppress(EtcdError):
-            return digests_of(run.session.survivors, members) if etcd.raised(CORRUPT) else {}
-    return {}
+            return run.survivors.through(member.id, lambda c: c.digest(0), digests.SECONDS)
+        return None
+
+    voters = [voter for voter in etcd.voters if voter.is_healthy_voter and etcd.raised(CORRUPT)]
+    found = zip(voters, each(digest, voters), strict=True)
+    return {voter.id: own for voter, own in found if own}
 
 
 def _snapshot_keeper(run: Run, leaving: Member) -> tuple[Member, MemberHost, Host] | None:

@@ -10,8 +10,7 @@ from kubectl_etcd.core.addresses import split
 from kubectl_etcd.core.defrag import Defrag, cautions_about, plan_defrag
 from kubectl_etcd.core.errors import Failure, Interrupted
 from kubectl_etcd.core.guards import judge_by
-from kubectl_etcd.core.guards.case import Case
-from kubectl_etcd.core.guards.upkeep import DEFRAG_GUARDS
+from kubectl_etcd.core.guards.upkeep import DEFRAG_GUARDS, DefragCase, silent_members
 from kubectl_etcd.core.members import NOSPACE, Member
 from kubectl_etcd.core.plan import Action, Step
 from kubectl_etcd.core.verdicts import refusals
@@ -41,6 +40,7 @@ COMPACT_CALLS = 3
 @dataclass
 class _DefragRun(Run):
     compact: bool = False
+    silent: frozenset[int] = frozenset()
     behind_endpoint: frozenset[str] = frozenset()
 
     @property
@@ -52,7 +52,9 @@ class _DefragRun(Run):
         if is_wanted and self.config.endpoint and not self.cluster.etcd.alarms:
             self.behind_endpoint = self.answerers(times=4 * len(self.cluster.seats))
         plan = plan_defrag(self.defrag)
-        verdicts = judge_by(DEFRAG_GUARDS, Case(self.survey, self.intent, plan), ())
+        verdicts = judge_by(
+            DEFRAG_GUARDS, DefragCase(self.survey, self.intent, plan, self.silent), ()
+        )
         return Proposal(plan, verdicts, tuple(cautions_about(self.defrag)))
 
 
@@ -61,7 +63,7 @@ def defrag(access: Access, conduct: Conduct, reporter: Reporter, *, compact: boo
     with Session(access, for_change=True) as session:
         cluster = first_look(session, reporter)
         run = _DefragRun.unrecorded(session, Surveyor(session), reporter, conduct, cluster, *words)
-        run.compact = compact
+        run.compact, run.silent = compact, silent_members(cluster)
         run.look(cluster)
         proposal = run.proposal()
         if not proposal.plan.steps and not refusals(proposal.verdicts):
@@ -72,7 +74,7 @@ def defrag(access: Access, conduct: Conduct, reporter: Reporter, *, compact: boo
         question = "Compact and defragment" if compact else "Defragment"
         if not seek_consent(session, reporter, conduct, proposal, question):
             return DRY_RUN
-        with host_locks.wherever_possible(session, cluster, command(*words), reporter) as run.lock:
+        with host_locks.wherever_possible(session, cluster, words, reporter) as run.lock:
             before = {member.id: member.db_size or 0 for member in cluster.etcd.members}
             return _conclusion(run, before, _execute(run, command(*words, *conduct.flags)))
 
@@ -83,7 +85,7 @@ def _execute(run: _DefragRun, again: str) -> list[Step]:
     try:
         while ahead:
             step = ahead[0]
-            run.reporter.begin(step, len(finished) + 1, len(finished) + len(ahead))
+            run.begin(step, len(finished) + 1, len(finished) + len(ahead))
             handovers += step.action is Action.MOVE_LEADER
             if handovers > MOST_HANDOVERS:
                 raise Failure("The leadership does not stay where it is moved.")

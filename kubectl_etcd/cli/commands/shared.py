@@ -1,0 +1,28 @@
+"""What several commands have in common."""
+
+from collections.abc import Callable
+from dataclasses import replace as with_changes
+from typing import Annotated
+
+from typer import Option
+
+from kubectl_etcd.cli import flags
+from kubectl_etcd.cli.flags import ChangeFlags, Document, with_flags
+from kubectl_etcd.cli.progress import Progress
+from kubectl_etcd.core.errors import Failure
+from kubectl_etcd.operations.options import Access, Conduct
+
+changes = with_flags(how=flags.change, access=flags.access)
+ForScripts = Annotated[Document | None, Option("--output", "-o", help="For scripts.")]
+NoHeaders = Annotated[bool, Option("--no-headers", help="Only the rows of the table.")]
+
+
+def report(access: Access, how: ChangeFlags, operation: Callable[[Conduct, Progress], str]) -> None:
+    progress = Progress(dry_run=how.conduct.dry_run, yes=how.yes, form=how.form)
+    try:
+        progress.conclude(
+            operation(with_changes(how.conduct, flags=flags.to_repeat(access)), progress)
+        )
+    except Failure as failure:
+        progress.fail(failure)
+        raise

@@ -1,0 +1,74 @@
+"""kubectl_complete-etcd: candidates for the last word, in the form that kubectl reads."""
+
+import contextlib
+from collections.abc import Sequence
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+from typer.main import get_command
+
+from kubectl_etcd.cli import terminal
+from kubectl_etcd.cli.commands import app
+from kubectl_etcd.cli.commands.reports import StatusForm
+from kubectl_etcd.cli.flags import Document
+from kubectl_etcd.core.errors import Failure
+from kubectl_etcd.core.guards import GUARD_IDS
+from kubectl_etcd.core.intent import Role
+from kubectl_etcd.operations.options import Access, HostAccess
+
+# What the shell adds: the names of files, or nothing.
+FILES, NO_FILES = ":0", ":4"
+_CHOICES = {"--accept": GUARD_IDS, "--host-access": tuple(HostAccess), "--role": tuple(Role)}
+_TAKE_NODES = ("remove", "replace", "move-leader")
+
+
+def complete(words: Sequence[str]) -> None:
+    *before, typed = words or [""]
+    command: Any = get_command(app)
+    for word in before:
+        command = getattr(command, "commands", {}).get(word, command)
+    options = {name: own for own in command.params for name in own.opts if name.startswith("-")}
+    flag, equals, value = typed.partition("=")
+    if not (equals and flag in options):
+        flag, value = before[-1] if before else "", typed
+    if flag in options and not options[flag].is_flag:
+        found = _values(command.name, options[flag].opts[0], before)
+        wants_files = options[flag].metavar in ("FILE", "DIR", "PATH")
+    else:
+        found, wants_files = _words(command, options, before, typed)
+    for candidate, description in found.items():
+        if candidate.startswith(value) and candidate.isprintable():
+            print(f"{candidate}\t{description}".rstrip())
+    terminal.out(FILES if wants_files else NO_FILES)
+
+
+def _values(command: str, flag: str, before: Sequence[str]) -> dict[str, str]:
+    if flag == "--from":
+        return _nodes(before)
+    forms = tuple(StatusForm if command == "status" else Document)
+    return dict.fromkeys(forms if flag == "--output" else _CHOICES.get(flag, ()), "")
+
+
+def _words(
+    command: Any, options: dict[str, Any], before: Sequence[str], typed: str
+) -> tuple[dict[str, str], bool]:
+    if typed.startswith("-"):
+        return {name: own.help or "" for name, own in options.items() if name[1] == "-"}, False
+    if commands := getattr(command, "commands", None):
+        return {name: own.get_short_help_str(70) for name, own in commands.items()}, False
+    return _nodes(before) if command.name in _TAKE_NODES else {}, "snapshot" in before[:1]
+
+
+def _nodes(before: Sequence[str]) -> dict[str, str]:
+    from kubectl_etcd.operations.names import control_plane_names
+
+    words = [
+        part for word in before for part in (word.split("=", 1) if word[:2] == "--" else [word])
+    ]
+    given = dict(pairwise(words))
+    file = Path(given["--kubeconfig"]).expanduser() if "--kubeconfig" in given else None
+    with contextlib.suppress(Failure):
+        access = Access(file, given.get("--context"), as_user=given.get("--as"))
+        return dict.fromkeys(control_plane_names(access), "")
+    return {}
