@@ -75,7 +75,7 @@ class Session:
         if self.maybe_api and self._ways.needs_no_api and not for_change:
             self.maybe_api.seconds = access.request_timeout or OPTIONAL_API_SECONDS
         # The lease of the lock that this process holds.
-        self.own_lease = 0
+        self.own_lease: int | None = None
         self.survivors = self.events_survivors = Survivors(Etcd(0, ()), (), None)
         self.routes: list[Route] = []
         self.stored = store.Stored()
