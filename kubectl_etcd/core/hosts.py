@@ -7,7 +7,7 @@ from enum import Enum, auto
 
 from kubectl_etcd.core.installation import Installation
 
-_OF_A_MEMBER = re.compile(r"/(etcd\.yaml|member|etcd/\w+\.crt)$")
+_OF_A_MEMBER = re.compile(r"/(etcd\.yaml|member|parked|etcd/\w+\.crt)$")
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ import yaml
 from kubectl_etcd.core.addresses import canonical, is_loopback
 from kubectl_etcd.core.hosts import UNCOPYABLE, Addon, HostFacts
 from kubectl_etcd.core.nodes import (
+    API_SERVER,
     ASIDE_FOLDER,
     COMPONENTS,
     DEFAULT_DATA_DIR,
@@ -81,7 +82,7 @@ def examine(
         *(f"{KUBERNETES_DIR}/{name}.conf" for name in ("kubelet", "bootstrap-kubelet", "admin")),
         *(f"{config.pki_dir}/{name}.crt" for name in ("apiserver", "etcd/server", "etcd/peer")),
         *dict.fromkeys(f"{folder}/member" for folder in (config.data_dir, DEFAULT_DATA_DIR)),
-        PARKED_DIR,
+        *(PARKED_DIR, f"{PARKED_DIR}/{API_SERVER}.yaml"),
     ]
     output = host.run(
         _EXAMINE,
