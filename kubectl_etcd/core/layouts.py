@@ -103,7 +103,7 @@ def _of_groups(inventory: Inventory) -> Iterator[Finding]:
         objection = Objection(
             f"the group etcd has {counted(len(own), 'host')} of its own ({abridged(own)}), and "
             f"the control plane's {abridged(shared)} too. That makes {len(inventory.etcd)} "
-            "members. If that is an accident, take kube_control_plane out of its children."
+            "members. If that is an accident, take the control plane out of that group."
         )
         yield warning("mixed-topology", objection)
     for address, times in Counter(host.address for host in inventory.etcd).items():
