@@ -59,7 +59,7 @@ class Api:
         """The headers that say who asks, and as whom."""
         own = self.kubeconfig
         values = [
-            ("Authorization", own.client.get_api_key_with_prefix("BearerToken")),
+            ("Authorization", own.login.header()),
             ("Impersonate-User", own.as_user),
             *(("Impersonate-Group", group) for group in own.as_groups),
         ]

@@ -15,10 +15,8 @@ from kubernetes.config.kube_config import KubeConfigLoader, KubeConfigMerger
 
 from kubectl_etcd.core.errors import BadInput
 from kubectl_etcd.core.inheritance import ADMIN_CONF
+from kubectl_etcd.kube.login import LOGIN_SECONDS, Login
 from kubectl_etcd.support.threads import spawn
-
-# A credential plugin may be waiting for a person.
-LOGIN_SECONDS = 180
 
 
 class NoKubeconfig(BadInput):
@@ -31,6 +29,7 @@ class Kubeconfig:
     context: str
     cluster: str
     client: Any
+    login: Login
     as_user: str | None = None
     as_groups: tuple[str, ...] = ()
 
@@ -89,12 +88,19 @@ class _Complaints(logging.Handler):
         self.messages.append(record.getMessage())
 
 
+def _has_content(path: str) -> bool:
+    return os.path.isfile(path) and os.path.getsize(path) > 0
+
+
 def _load(paths: str, context: str | None) -> Kubeconfig:
-    merged = KubeConfigMerger(paths).config
-    if merged is None:
+    files = (os.path.expanduser(path) for path in paths.split(os.pathsep))
+    merger = KubeConfigMerger(os.pathsep.join(filter(_has_content, files)))
+    if (merged := merger.config) is None:
         raise BadInput(f"The kubeconfig {paths} is empty.")
     known = [entry["name"] for entry in merged.value.get("contexts") or ()]
-    chosen = context or merged.value.get("current-context")
+    # kubectl takes the first file's, and the library would take the last one's.
+    current = (merger.config_files[path].get("current-context") for path in merger.paths)
+    chosen = context or next(filter(None, current), "")
     if chosen not in known:
         problem = f"has no context {chosen!r}" if chosen else "has no current context"
         raise BadInput(f"{paths} {problem}. It has: {', '.join(known) or 'none'}.")
@@ -124,7 +130,18 @@ def _load(paths: str, context: str | None) -> Kubeconfig:
         for entry in merged.value.get("users") or ()
     )
     user = next((entry["user"] or {} for entry in users if entry["name"] == named.get("user")), {})
-    # kubectl leaves names to a SOCKS proxy to look up.
-    client.proxy = client.proxy and client.proxy.replace("socks5://", "socks5h://")
+    if getattr(loader, "proxy", None):
+        client.no_proxy = None  # NO_PROXY is only about the environment's proxy
+    client.proxy = client.proxy and _proxy_url(client.proxy)
     groups = tuple(user.get("as-groups") or ())
-    return Kubeconfig(paths, chosen, named["cluster"], client, user.get("as"), groups)
+    return Kubeconfig(
+        paths, chosen, named["cluster"], client, Login(loader), user.get("as"), groups
+    )
+
+
+def _proxy_url(given: str) -> str:
+    scheme, _, rest = given.rpartition("://")
+    if scheme not in ("", "http", "https", "socks5", "socks5h"):
+        raise BadInput(f"The proxy's scheme is {scheme!r}. Use http, https or socks5.")
+    # kubectl leaves names to a SOCKS proxy to look up.
+    return f"{'socks5h' if scheme == 'socks5' else scheme or 'http'}://{rest}"

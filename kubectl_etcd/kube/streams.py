@@ -31,6 +31,8 @@ def _connect(api: Api, url: str) -> Any:
     client, options = api.kubeconfig.client, dict[str, Any](http_no_proxy=["*"])
     if client.proxy and not should_bypass_proxies(api.server, client.no_proxy or ""):
         proxy = urlsplit(client.proxy)
+        if proxy.scheme == "https":  # the library would send its password in the clear
+            raise Failure("a pod cannot be entered through an https proxy. Use SSH or --pki-dir")
         login = (unquote(proxy.username), unquote(proxy.password or "")) if proxy.username else None
         options = {
             "http_proxy_host": proxy.hostname,

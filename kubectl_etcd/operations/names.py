@@ -6,7 +6,8 @@ from kubectl_etcd.kube.api import Api
 from kubectl_etcd.kube.nodes import NODES
 from kubectl_etcd.operations.options import Access
 
-SECONDS = 2
+# As long as kubectl's own completion waits.
+SECONDS = 5
 
 
 def control_plane_names(access: Access) -> list[str]:

@@ -38,6 +38,7 @@ from kubectl_etcd.support.threads import spawn
 
 # Seconds that a member has to answer a survivor: for a report, and before a change.
 GLANCE, SCRUTINY = 0.7, 2.0
+LAST_RESORT = 8.0
 API_SECONDS = 10
 # `status` does not wait as long for the API when etcd can be reached without it.
 OPTIONAL_API_SECONDS = 3
@@ -209,6 +210,10 @@ class Session:
         if etcd and any(rival.cluster_id == etcd.cluster_id for rival in etcd.rivals):
             # Two lists differ honestly if a member came or went between them.
             replies = Round(routes, self._patience).run(seeds)
+            etcd = assemble([reply.probe for reply in replies])
+        if not etcd and any(reply.probe.obstacle.endswith("does not answer") for reply in replies):
+            # The way there is slow, as on an overloaded cluster, which says nothing of etcd.
+            replies = Round(routes, max(self._patience, LAST_RESORT)).run(seeds)
             etcd = assemble([reply.probe for reply in replies])
         if not etcd:
             raise Failure(dead_ends.no_answer(kube, replies))

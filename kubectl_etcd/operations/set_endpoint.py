@@ -206,4 +206,5 @@ def _conclusion(run: Run, move: Move) -> str:
     if not move.is_stale(api.server):
         return text
     words = ("kubectl", "config", "set-cluster", api.kubeconfig.cluster, "--server", move.url)
-    return f"{text} To use it yourself:\n  {shlex.join(words)}"
+    files = f"KUBECONFIG={shlex.quote(api.kubeconfig.paths)}"
+    return f"{text} To use it yourself:\n  {files} {shlex.join(words)}"

@@ -64,7 +64,7 @@ def test_flags(line, cause):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("", "is not a usable kubeconfig"),
+        ("", "is empty"),
         ("users:\n- key: [SECRET", "is not valid YAML at line"),
         ("just words", "is not a usable kubeconfig"),
         (

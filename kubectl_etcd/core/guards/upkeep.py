@@ -47,7 +47,13 @@ def _unhealthy_member(case: Case) -> Remarks:
     cluster = case.cluster
     # Under NOSPACE a dead member cannot be removed first.
     excused = case.silent if cluster.etcd.raised(NOSPACE) else frozenset()
-    ill = [member for member in cluster.etcd.voters if member.trouble and member.id not in excused]
+
+    def is_excused(member: Member) -> bool:
+        # One that an earlier run left defragmenting is silent too.
+        facts = case.survey.seat_host(cluster.seat_of(member))
+        return member.id in excused and not (facts and facts.runs_etcd and cluster.is_stacked)
+
+    ill = [member for member in cluster.etcd.voters if member.trouble and not is_excused(member)]
     if ill and case.plan.having(Action.DEFRAGMENT) and cluster.quorum.holds:
         lead = "a member serves nothing while it is defragmented, so the others must be healthy."
         if not cluster.etcd.raised(NOSPACE):
@@ -148,6 +154,11 @@ def _is_not_the_cure(case: AlarmCase) -> Remarks:
     differs = leaving.id not in case.digests or len(set(case.digests.values())) > 1
     if not differs and Alarm(leaving.id, CORRUPT) not in cluster.etcd.alarms:
         yield from _corrupt(case)
+        return
+    for alarm in cluster.etcd.raised(CORRUPT):
+        accused = cluster.etcd.member(alarm.member_id)
+        if accused and accused != leaving and accused.id not in case.digests:
+            yield replace(advice.about_alarm(cluster, alarm), acceptable=True)
 
 
 def _snapshot(case: AlarmCase) -> Remarks:

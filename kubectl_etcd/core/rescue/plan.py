@@ -17,7 +17,7 @@ from kubectl_etcd.core.words import command, counted, listed
 
 # For writes that come after the look, or that only a member out of reach has.
 REVISION_MARGIN = 10**8
-# Later than this, the same restore is a new wish rather than the rest of an old one.
+# Later than this, a restore begins again, and a recovery no longer fences a working majority.
 CONTINUED_WITHIN = timedelta(hours=1)
 
 
@@ -93,12 +93,20 @@ class Rescue:
         """Of an earlier run that has put its data in place on every host."""
         tickets = {host.ticket for host in self.keepers}
         ticket = tickets.pop() if len(tickets) == 1 else None
-        if not ticket or (self.backup and self.scene.now - ticket.began_at > CONTINUED_WITHIN):
+        if not ticket:
+            return None
+        is_old = self.scene.now - ticket.began_at > CONTINUED_WITHIN
+        if is_old and (self.backup or self._others_serve):
             return None
         members = self._latest.members if self._latest else ()
         is_same = sorted(ticket.addresses) == sorted(host.address for host in self.keepers)
         is_whole = len(members) == len(ticket.addresses)
         return ticket if ticket.source == self.source and is_same and is_whole else None
+
+    @property
+    def _others_serve(self) -> bool:
+        own = self.survivor and self.scene.view_from(self.survivor)
+        return any(view.has_quorum and view != own for view in self.scene.views)
 
     @property
     def highest_revision(self) -> int:

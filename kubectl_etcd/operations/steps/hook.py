@@ -35,10 +35,12 @@ def retiring(run: Run, step: Step) -> None:
 def call(run: Run, event: str, node: str, address: str) -> None:
     assert run.conduct.hook is not None
     run.check_lock()
-    told = {"EVENT": event, "NODE": node, "ADDRESS": address}
+    own = run.session.api.kubeconfig
+    told = {"EVENT": event, "NODE": node, "ADDRESS": address, "CONTEXT": own.context}
+    variables = {f"KUBECTL_ETCD_{name}": value for name, value in told.items()}
     script = subprocess.Popen(
         ["sh", "-c", run.conduct.hook],
-        env={**os.environ, **{f"KUBECTL_ETCD_{name}": value for name, value in told.items()}},
+        env={**os.environ, **variables, "KUBECONFIG": own.paths},
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
