@@ -56,7 +56,8 @@ def access(
     cert: Annotated[Path | None, _connection(metavar="FILE", text="As in etcdctl.")] = None,
     key: Annotated[Path | None, _connection(metavar="FILE", text="As in etcdctl.")] = None,
     host_access: Annotated[
-        HostAccess, _connection(text="How to reach hosts. With none, you run their commands.")
+        HostAccess,
+        _connection(metavar="WAY", text="auto, ssh, pod, or none to run hosts' commands yourself."),
     ] = HostAccess.AUTO,
     ssh_config: Annotated[Path | None, _connection(metavar="FILE", text="As ssh -F.")] = None,
     ssh_user: Annotated[str | None, _connection(metavar="USER", text="As ssh -l.")] = None,
@@ -132,7 +133,8 @@ def change(
         Option(metavar="CMD", help="A shell command to run after a join and before a retirement."),
     ] = None,
     output: Annotated[
-        Document | None, Option("--output", "-o", help="The plan or result, for scripts.")
+        Document | None,
+        Option("--output", "-o", metavar="json|yaml", help="The plan or result, for scripts."),
     ] = None,
 ) -> ChangeFlags:
     accepted = frozenset(guard for value in accept or () for guard in value.split(","))

@@ -94,7 +94,8 @@ def without_quorum(cluster: Cluster) -> Objection:
     missing = max(1, now.needed - (now.voters - len(silent)))
     survivor = next((cluster.name_of(member) for member in ill if member.answers), "HOST")
     last_resort = command("recover", "--from", survivor)
-    which = listed(silent) if missing >= len(silent) else f"{missing} of {listed(silent)}"
+    names = listed(sorted(silent))
+    which = names if missing >= len(silent) else f"{missing} of {names}"
     return Objection(
         f"there is no quorum: {count}\nRestart {which} before you try `{last_resort}` or a "
         "snapshot: a restart loses nothing. On that host:",

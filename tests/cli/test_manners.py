@@ -9,7 +9,7 @@ import pytest
 from typer.main import get_command
 
 from kubectl_etcd.cli.commands import app
-from kubectl_etcd.cli.examples import EXAMPLES
+from kubectl_etcd.cli.help import EXAMPLES
 from tests.cli.plugin import PLUGIN, run_plugin
 
 COMPLETER = PLUGIN.with_name("kubectl_complete-etcd")
@@ -37,14 +37,16 @@ def test_every_command_has_examples_that_it_would_take():
     commands = dict(leaves(get_command(app)))
     assert set(commands) == set(EXAMPLES)
     for name, command in commands.items():
+        text = command.get_help(command.context_class(command, info_name=f"kubectl etcd {name}"))
+        assert "None" not in text
         for example in EXAMPLES[name]:
-            assert f"kubectl etcd {example}" in command.epilog
+            assert f"\n  kubectl etcd {example}\n" in text
             command.make_context(name, shlex.split(example.removeprefix(name)))
 
 
 def test_help_says_kubectl_etcd_and_fits_80_columns():
     text = run_plugin("replace", "--help", COLUMNS="80").stdout
-    assert "Usage: kubectl etcd replace" in text
+    assert "Usage:\n  kubectl etcd replace" in text
     assert "kubectl etcd replace cp1=cp4 cp2=cp5 cp3=cp6" in text
     assert max(map(len, text.splitlines())) <= 80
 

@@ -7,8 +7,8 @@ from typer import Argument, Option, Typer
 
 from kubectl_etcd.cli import flags, terminal
 from kubectl_etcd.cli.commands.shared import ForScripts, NoHeaders, changes, report
-from kubectl_etcd.cli.examples import examples
 from kubectl_etcd.cli.flags import ChangeFlags, with_flags
+from kubectl_etcd.cli.help import Command
 from kubectl_etcd.core.backups import Place, place_of
 from kubectl_etcd.core.errors import BadInput, Failure
 from kubectl_etcd.operations.options import Access
@@ -19,7 +19,7 @@ alarm = Typer(help="Show and disarm etcd's alarms.", no_args_is_help=True)
 File = Annotated[str, Argument(metavar="FILE", help="A path here, or HOST:PATH.")]
 
 
-@snapshot.command("save", epilog=examples("snapshot save"))
+@snapshot.command("save", cls=Command)
 @changes
 def snapshot_save(access: Access, how: ChangeFlags, file: File) -> None:
     """Save a verified snapshot from the best member. It holds every Secret."""
@@ -29,7 +29,7 @@ def snapshot_save(access: Access, how: ChangeFlags, file: File) -> None:
     report(access, how, lambda conduct, to: save(access, conduct, place, to))
 
 
-@snapshot.command("status", epilog=examples("snapshot status"))
+@snapshot.command("status", cls=Command)
 @with_flags(access=flags.access)
 def snapshot_status(access: Access, file: File, output: ForScripts = None) -> None:
     """Verify a snapshot and say what it holds. No cluster is needed."""
@@ -43,7 +43,7 @@ def snapshot_status(access: Access, file: File, output: ForScripts = None) -> No
         terminal.out(snapshot_view.as_text(place, summary))
 
 
-@snapshot.command("restore", epilog=examples("snapshot restore"))
+@snapshot.command("restore", cls=Command)
 @changes
 def snapshot_restore(access: Access, how: ChangeFlags, file: File) -> None:
     """Restore every member from a snapshot, over SSH. It needs no API server."""
@@ -53,7 +53,7 @@ def snapshot_restore(access: Access, how: ChangeFlags, file: File) -> None:
     report(access, how, lambda conduct, to: restore(access, conduct, place, to))
 
 
-@app.command(epilog=examples("recover"))
+@app.command(cls=Command)
 @changes
 def recover(
     access: Access,
@@ -62,13 +62,13 @@ def recover(
         str, Option("--from", metavar="HOST", help="The survivor: whatever ssh accepts.")
     ],
 ) -> None:
-    """Bring back a cluster that has lost quorum, from one member's data."""
+    """Bring back a cluster that has lost quorum. It uses one member's data."""
     from kubectl_etcd.operations.rescue import commands as operation
 
     report(access, how, lambda conduct, to: operation.recover(access, conduct, host, to))
 
 
-@app.command(epilog=examples("defrag"))
+@app.command(cls=Command)
 @changes
 def defrag(
     access: Access,
@@ -83,7 +83,7 @@ def defrag(
     report(access, how, lambda conduct, to: operation.defrag(access, conduct, to, compact=compact))
 
 
-@alarm.command("list", epilog=examples("alarm list"))
+@alarm.command("list", cls=Command)
 @with_flags(access=flags.access)
 def alarm_list(access: Access, output: ForScripts = None, no_headers: NoHeaders = False) -> None:
     """Show the alarms that are raised. It needs no quorum."""
@@ -103,7 +103,7 @@ def alarm_list(access: Access, output: ForScripts = None, no_headers: NoHeaders 
         terminal.err("No alarm is raised.")
 
 
-@alarm.command("disarm", epilog=examples("alarm disarm"))
+@alarm.command("disarm", cls=Command)
 @changes
 def alarm_disarm(access: Access, how: ChangeFlags) -> None:
     """Disarm alarms whose cause is gone."""

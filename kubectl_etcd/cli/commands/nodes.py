@@ -6,8 +6,8 @@ from typer import Argument, Option, Typer
 
 from kubectl_etcd.cli import flags
 from kubectl_etcd.cli.commands.shared import changes, report
-from kubectl_etcd.cli.examples import examples
 from kubectl_etcd.cli.flags import ChangeFlags
+from kubectl_etcd.cli.help import Command
 from kubectl_etcd.core.errors import BadInput
 from kubectl_etcd.core.intent import Request, Role, Wish
 from kubectl_etcd.operations.options import Access
@@ -18,10 +18,13 @@ Zones = Annotated[list[str] | None, Option(metavar="[HOST=]ZONE", help="The new 
 Addresses = Annotated[
     list[str] | None, Option(metavar="[HOST=]IP", help="The address that the new node advertises.")
 ]
-Roles = Annotated[Role | None, Option(help="With external etcd: only this role of the host.")]
+Roles = Annotated[
+    Role | None,
+    Option(metavar="ROLE", help="With external etcd: only etcd, or only control-plane."),
+]
 
 
-@app.command(epilog=examples("add"))
+@app.command(cls=Command)
 @changes
 def add(
     access: Access,
@@ -39,7 +42,7 @@ def add(
     _change(access, how, ["add", *hosts], wishes, role, zone, address)
 
 
-@app.command(epilog=examples("remove"))
+@app.command(cls=Command)
 @changes
 def remove(
     access: Access,
@@ -51,7 +54,7 @@ def remove(
     _change(access, how, ["remove", target], [Wish(target)], role)
 
 
-@app.command(epilog=examples("replace"))
+@app.command(cls=Command)
 @changes
 def replace(
     access: Access,
@@ -83,7 +86,7 @@ def replace(
     _change(access, how, words, wishes, role, zone, address)
 
 
-@app.command(epilog=examples("set-endpoint"))
+@app.command(cls=Command)
 @changes
 def set_endpoint(
     access: Access,
@@ -99,7 +102,7 @@ def set_endpoint(
     report(access, how, lambda conduct, to: operation.set_endpoint(access, conduct, target, to))
 
 
-@app.command(epilog=examples("move-leader"))
+@app.command(cls=Command)
 @changes
 def move_leader(
     access: Access,
@@ -113,7 +116,7 @@ def move_leader(
     report(access, how, lambda conduct, to: handover.move_leader(access, conduct, target, to))
 
 
-@app.command(epilog=examples("abort"))
+@app.command(cls=Command)
 @changes
 def abort(access: Access, how: ChangeFlags) -> None:
     """Drop an unfinished operation, and undo what can be undone. Never removes a voter."""

@@ -10,8 +10,8 @@ from typer import Exit, Option, Typer
 
 from kubectl_etcd.cli import flags, status_view, terminal
 from kubectl_etcd.cli.commands.shared import ForScripts, NoHeaders
-from kubectl_etcd.cli.examples import examples
 from kubectl_etcd.cli.flags import with_flags
+from kubectl_etcd.cli.help import Command
 from kubectl_etcd.core.errors import BadInput, Failure, Interrupted
 from kubectl_etcd.core.findings import Severity
 from kubectl_etcd.core.verdicts import Refused
@@ -26,15 +26,17 @@ class StatusForm(StrEnum):
     YAML = "yaml"
 
 
-@app.command(epilog=examples("status"))
+@app.command(cls=Command)
 @with_flags(access=flags.access)
 def status(
     access: Access,
-    output: Annotated[StatusForm | None, Option("--output", "-o", help="Another form.")] = None,
+    output: Annotated[
+        StatusForm | None, Option("--output", "-o", metavar="FORM", help="wide, json or yaml.")
+    ] = None,
     watch: Annotated[bool, Option("--watch", "-w", help="Go on, and show each change.")] = False,
     no_headers: NoHeaders = False,
 ) -> None:
-    """Show nodes beside their etcd members, the quorum, and what needs mending."""
+    """Show nodes, members, the quorum, and what needs mending."""
     from kubectl_etcd.operations import status as operation
 
     is_document = output in (StatusForm.JSON, StatusForm.YAML)
@@ -62,7 +64,7 @@ def status(
                 screen.show(f"error: {report}", in_place=True)
 
 
-@app.command(epilog=examples("check"))
+@app.command(cls=Command)
 @with_flags(access=flags.access)
 def check(
     access: Access,

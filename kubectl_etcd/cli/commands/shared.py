@@ -13,7 +13,9 @@ from kubectl_etcd.core.errors import Failure
 from kubectl_etcd.operations.options import Access, Conduct
 
 changes = with_flags(how=flags.change, access=flags.access)
-ForScripts = Annotated[Document | None, Option("--output", "-o", help="For scripts.")]
+ForScripts = Annotated[
+    Document | None, Option("--output", "-o", metavar="json|yaml", help="For scripts.")
+]
 NoHeaders = Annotated[bool, Option("--no-headers", help="Only the rows of the table.")]
 
 

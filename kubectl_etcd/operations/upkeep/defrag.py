@@ -169,8 +169,9 @@ def _conclusion(run: Run, before: dict[int, int], finished: list[Step]) -> str:
     etcd = run.cluster.etcd
     done = [step.member.id for step in finished if step.member and step.action is Action.DEFRAGMENT]
     now = {member.id: member.db_size or 0 for member in etcd.members}
-    text = f"Defragmented {counted(len(done), 'member')}."
+    text = "No member has enough to gain from being defragmented."
     if done:
+        text = f"Defragmented {counted(len(done), 'member')}."
         was, has = (size(max(sizes.get(member, 0) for member in done)) for sizes in (before, now))
         text += f" The largest database went from {was} to {has}."
     if etcd.raised(NOSPACE):
