@@ -147,12 +147,16 @@ def change(
 
 
 def with_flags(
+    without: tuple[str, ...] = (),
     **groups: Callable[..., object],
 ) -> Callable[[Callable[..., None]], Callable[..., None]]:
     """Shows Typer each group's parameters in place of the command's parameter of that name."""
 
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
-        members = {name: inspect.signature(group).parameters for name, group in groups.items()}
+        members = {
+            name: {k: p for k, p in inspect.signature(group).parameters.items() if k not in without}
+            for name, group in groups.items()
+        }
 
         @functools.wraps(command)
         def gather(**values: object) -> None:

@@ -44,6 +44,7 @@ def assert_bad(cause, *words):
         ("replace cp1=cp4 cp2=", "is empty"),
         ("replace cp1=cp4 cp2=cp4", "named twice"),
         ("remove cp1 --hook=", "--hook is empty"),
+        ("defrag --hook true", "No such option: --hook"),
         ("set-endpoint api.example.com:port", "is not HOST:PORT"),
         ("set-endpoint 10.0.0.300", "is not HOST:PORT"),
         ("set-endpoint https://api.example.com/path", "is not HOST:PORT"),
