@@ -93,6 +93,8 @@ def test_a_dead_node_is_removed_with_only_a_kubeconfig_and_erased_when_it_return
     stray = wait_for("the stray", lambda: desk.findings().get("stray-api-server"), pause=2)
     assert stray["fix"] == "kubectl etcd remove cp3"
     assert "stray-api-server" in desk.findings(*desk.ssh)
+    if desk.lab.release.is_before_v1beta4:  # its kubelet uses the endpoint, and so finds the API
+        wait_for("its Node", lambda: "cp3" in desk.lab.kubectl("get", "nodes").stdout)
     desk.change("remove", "cp3")
     desk.assert_erased("cp3")
     desk.assert_control_plane("cp1", "cp2")
