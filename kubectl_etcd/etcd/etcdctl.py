@@ -70,7 +70,8 @@ class EtcdctlClient:
         return int(reply["member"]["ID"])
 
     def promote(self, member_id: int) -> None:
-        self._call("member", "promote", f"{member_id:x}")
+        # Asked for JSON, etcdctl 3.5.11 panics after it has promoted.
+        self._run("member", "promote", "--write-out=simple", f"{member_id:x}")
 
     def digest(self, revision: int) -> Digest:
         reply = self._call("endpoint", "hashkv", f"--rev={revision}")[0]["HashKV"]
@@ -175,6 +176,9 @@ def _error(done: Finished) -> EtcdError:
         return error
     if tls := re.findall(r"(?:tls|x509): [^\"\\\n]+", done.stderr):
         return TlsFailure(tls[-1].rstrip(") "))
+    # TLS 1.3 refuses a client only after the handshake, and the hang-up may overtake the alert.
+    if re.search(r"last connection error: write tcp \S+ write: ", done.stderr):
+        return TlsFailure("the member hung up right after the handshake")
     if re.search(r"deadline exceeded|DeadlineExceeded|code = Unavailable", done.stderr):
         return NoAnswer("no answer in time")
     return NoRoute(f"etcdctl failed: {done.complaint}")
