@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from dataclasses import replace
 
 from kubectl_etcd.core.backups import Contents, Summary
 from kubectl_etcd.core.errors import BadInput
@@ -66,12 +67,16 @@ def contents(database: Bolt) -> Contents:
         # Keys are stored by revision. A compaction may have dropped the latest, if it deleted.
         latest = next(database.entries(b"key", backwards=True), (b"", b""))[0]
         stamps = (latest, meta.get(b"finishedCompactRev", b""))
-        members = (json.loads(value) for _, value in database.entries(b"members"))
+        members = [member_from_json(json.loads(value)) for _, value in database.entries(b"members")]
+        version = meta.get(b"storageVersion", b"").decode() or None
+        if not version:
+            # Before 3.5.20, etcd never updates a member here: a promoted one stays a learner.
+            members = [replace(member, is_learner=False) for member in members]
         return Contents(
             revision=max(1, *(int.from_bytes(stamp[:8]) for stamp in stamps)),
-            members=tuple(map(member_from_json, members)),
+            members=tuple(members),
             alarms=tuple(_alarm(key) for key, _ in database.entries(b"alarm")),
-            storage_version=meta.get(b"storageVersion", b"").decode() or None,
+            storage_version=version,
         )
     except (Malformed, ValueError, KeyError, TypeError, AttributeError):
         raise Damaged("matches its hash, but holds no sound etcd database") from None

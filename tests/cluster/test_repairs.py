@@ -69,7 +69,9 @@ def test_a_loopback_peer_url_is_repaired_and_a_slow_learner_is_waited_for(desk):
     # Longer than --timeout, and on old releases longer than kubeadm's own two minutes.
     assert desk.load(36 if lab.release.is_before_v1beta4 else 14)
     lab.site.switch.throttle("cp2", "2mbit")
-    with desk.started("add", "cp2", "--timeout", "40s", *desk.ssh) as running:
+    # etcd 3.5 sends its first entries again until they are confirmed. The copies take 45 s here.
+    timeout = "90s" if lab.release.is_before_v1beta4 else "40s"
+    with desk.started("add", "cp2", "--timeout", timeout, *desk.ssh) as running:
         running.finish()
     assert sorted(desk.members()) == ["cp1", "cp2"]
     assert running.output.count("catching up: ") > 2

@@ -6,10 +6,12 @@ from functools import partial
 
 import pytest
 
+from kubectl_etcd.core.backups import Place
 from kubectl_etcd.core.members import Alarm
 from kubectl_etcd.etcd import client as said
 from kubectl_etcd.etcd.client import NoAnswer, Rejected, TlsFailure
 from kubectl_etcd.etcd.peer import peer_listing
+from kubectl_etcd.operations.backup.files import LocalFile
 from tests.etcd.loopback import CLIENT_FILES
 from tests.lab.shell import wait_for
 from tests.pki import make_pki
@@ -78,7 +80,7 @@ def test_a_learner_from_its_addition_to_its_removal(etcd, connect):
         voter.remove_member(learner)
 
 
-def test_a_learner_is_promoted_only_once_it_has_caught_up(etcd, connect):
+def test_a_learner_is_promoted_only_once_it_has_caught_up(etcd, connect, tmp_path):
     voter = connect(0)
     learner = when_settled(lambda: voter.add_learner(etcd.url(3, peer=True)))
     with pytest.raises(Rejected, match="in sync with leader"):
@@ -87,6 +89,9 @@ def test_a_learner_is_promoted_only_once_it_has_caught_up(etcd, connect):
     wait_for("the learner", lambda: etcd.etcdctl(3, "endpoint", "status").returncode == 0)
     voter.promote(learner)
     assert [member.is_learner for member in voter.members().members] == [False] * 4
+    assert etcd.etcdctl(0, "snapshot", "save", file := tmp_path / "a.db").returncode == 0
+    stored = LocalFile(Place(str(file), None)).summary().members
+    assert [member.is_learner for member in stored] == [False] * 4
 
 
 def test_digests_agree_at_one_revision_and_change_with_the_data(connect):

@@ -52,7 +52,7 @@ def has_quorum(rescue: Rescue) -> Remarks:
         )
     elif voters and Quorum(len(voters), len(unasked)).holds:
         yield Objection(
-            f"{listed(m.name for m in unasked)} could not be asked, and would make a quorum.\n"
+            f"{listed(m.name or m.hex_id for m in unasked)} could not be asked, and would make a quorum.\n"
             "Mend the access to them. To see why:",
             command("status", "--host-access", "ssh"),
         )
@@ -124,7 +124,7 @@ def _host_access(rescue: Rescue) -> Remarks:
     voters = sum(not member.is_learner for member in view.members) if view else 0
     if rescue.keepers and not rescue.begun and Quorum(voters, len(alive)).holds:
         yield Objection(
-            f"{listed(m.name for m in alive)} would go on as a second cluster, and cannot be "
+            f"{listed(m.name or m.hex_id for m in alive)} would go on as a second cluster, and cannot be "
             f"stopped: {scene.why_unreached(alive[0])}\nMend the access, or stop them yourself."
         )
 
