@@ -89,7 +89,8 @@ def test_a_learner_is_promoted_only_once_it_has_caught_up(etcd, connect, tmp_pat
     wait_for("the learner", lambda: etcd.etcdctl(3, "endpoint", "status").returncode == 0)
     voter.promote(learner)
     assert [member.is_learner for member in voter.members().members] == [False] * 4
-    assert etcd.etcdctl(0, "snapshot", "save", file := tmp_path / "a.db").returncode == 0
+    file = tmp_path / "a.db"
+    assert etcd.etcdctl(0, "snapshot", "save", file).returncode == 0
     stored = LocalFile(Place(str(file), None)).summary().members
     assert [member.is_learner for member in stored] == [False] * 4
 

@@ -1,6 +1,6 @@
 """Guards on `snapshot restore` and `recover`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from kubectl_etcd.core import advice
 from kubectl_etcd.core.guards.case import Remarks
@@ -31,7 +31,7 @@ def has_quorum(rescue: Rescue) -> Remarks:
         # A member that lost its disk may have begun an empty cluster of its own.
         is_upstart = view.revision < scene.revision_at(survivor)
         if view.has_quorum and (any(map(survivor.runs, view.members)) or not is_upstart):
-            names = listed(sorted(m.name or m.hex_id for m in view.members if not m.is_learner))
+            names = _names(m for m in view.members if not m.is_learner)
             yield Objection(
                 f"the cluster of {names} has a quorum, so nothing needs recovering.\n"
                 "Replace a dead node, or restore a snapshot. To see what is wrong:",
@@ -52,10 +52,14 @@ def has_quorum(rescue: Rescue) -> Remarks:
         )
     elif voters and Quorum(len(voters), len(unasked)).holds:
         yield Objection(
-            f"{listed(m.name or m.hex_id for m in unasked)} could not be asked, and would make a quorum.\n"
+            f"{_names(unasked)} could not be asked, and would make a quorum.\n"
             "Mend the access to them. To see why:",
             command("status", "--host-access", "ssh"),
         )
+
+
+def _names(members: Iterable[Member]) -> str:
+    return listed(sorted(m.name or m.all_addresses[0] for m in members))
 
 
 def _may_serve(scene: Scene, member: Member) -> bool:
@@ -124,7 +128,7 @@ def _host_access(rescue: Rescue) -> Remarks:
     voters = sum(not member.is_learner for member in view.members) if view else 0
     if rescue.keepers and not rescue.begun and Quorum(voters, len(alive)).holds:
         yield Objection(
-            f"{listed(m.name or m.hex_id for m in alive)} would go on as a second cluster, and cannot be "
+            f"{_names(alive)} would go on as a second cluster, and cannot be "
             f"stopped: {scene.why_unreached(alive[0])}\nMend the access, or stop them yourself."
         )
 
@@ -192,7 +196,7 @@ def _data_loss(rescue: Rescue) -> Remarks:
 
 def _unfenced(rescue: Rescue) -> Remarks:
     if rescue.keepers and (loose := rescue.unfenced):
-        lines = (f"  {m.name or m.hex_id}: {rescue.scene.why_unreached(m)}\n" for m in loose)
+        lines = (f"  {_names([m])}: {rescue.scene.why_unreached(m)}\n" for m in loose)
         yield Objection(
             "old members cannot be fenced. If they start again, they may form a second cluster "
             f"behind the same endpoint.\n{''.join(lines)}"
