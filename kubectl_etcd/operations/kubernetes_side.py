@@ -6,6 +6,7 @@ from kubectl_etcd.core.errors import Failure
 from kubectl_etcd.core.inventory import Inventory
 from kubectl_etcd.core.members import Etcd
 from kubectl_etcd.core.nodes import (
+    API_SERVER,
     CALLERS_KUBECONFIG,
     CLUSTER_INFO,
     ENDPOINT,
@@ -78,8 +79,13 @@ def _with_access_ip(node: Node, inventory: Inventory) -> Node:
     return replace(node, addresses=(*node.addresses, *extra))
 
 
-def ask_api_servers(api: Api, known: list[Node]) -> list[Node]:
-    return each(lambda node: nodes.probed(api, node, QUICK_SECONDS), known)
+def ask_api_servers(api: Api, known: list[Node], *, every: bool) -> list[Node]:
+    def asked(node: Node) -> Node:
+        # A pod's status lags for seconds behind a server that has just started.
+        is_doubted = node.ready and API_SERVER in node.pods and not node.pods[API_SERVER].ready
+        return nodes.probed(api, node, QUICK_SECONDS) if every or is_doubted else node
+
+    return each(asked, known)
 
 
 def ask_again(api: Api, asked: list[Node], etcd: Etcd) -> list[Node]:

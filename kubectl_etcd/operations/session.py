@@ -182,8 +182,9 @@ class Session:
         return kubernetes_side.read(self.api, self.inventory, is_needed=not self._ways.needs_no_api)
 
     def _ask_api_servers(self, known: list[Node]) -> list[Node]:
-        is_wanted = self._is_thorough and known
-        return kubernetes_side.ask_api_servers(self.api, known) if is_wanted else known
+        if not known:
+            return known
+        return kubernetes_side.ask_api_servers(self.api, known, every=self._is_thorough)
 
     def _completed(self, known: list[Node], etcd: Etcd) -> list[Node]:
         asked = kubernetes_side.ask_again(self.api, known, etcd)
