@@ -177,7 +177,7 @@ def _error(done: Finished) -> EtcdError:
     if tls := re.findall(r"(?:tls|x509): [^\"\\\n]+", done.stderr):
         return TlsFailure(tls[-1].rstrip(") "))
     # TLS 1.3 refuses a client only after the handshake, and the hang-up may overtake the alert.
-    if re.search(r"last connection error: write tcp \S+ write: ", done.stderr):
+    if re.search(r"balancer error: (last connection error: )?write tcp \S+ write: ", done.stderr):
         return TlsFailure("the member hung up right after the handshake")
     if re.search(r"deadline exceeded|DeadlineExceeded|code = Unavailable", done.stderr):
         return NoAnswer("no answer in time")

@@ -5,10 +5,13 @@ import pytest
 from kubectl_etcd.core.errors import Failure
 from kubectl_etcd.core.nodes import ExternalEtcd, Volume
 from kubectl_etcd.core.workloads import Workload
+from kubectl_etcd.etcd.client import TlsFailure
+from kubectl_etcd.etcd.etcdctl import EtcdctlClient
 from kubectl_etcd.kube.drain import parse_budget, parse_workload
 from kubectl_etcd.kube.nodes import parse_flags, parse_node, with_answer
 from kubectl_etcd.kubeadm import config
 from kubectl_etcd.kubeadm.examine import parse_addon
+from kubectl_etcd.support.process import Finished
 from tests.core import world
 
 V1BETA3 = """
@@ -123,3 +126,11 @@ def test_static_pods_are_read_for_what_ties_them_to_a_host():
 def test_what_an_api_server_answers(status, body, is_ready, is_up):
     node = with_answer(world.node("cp1", {}), status, body)
     assert (node.api_is_ready, node.is_up) == (is_ready, is_up)
+
+
+@pytest.mark.parametrize("lead", ["", "last connection error: "], ids=["3.6", "3.5"])
+def test_a_hang_up_after_the_handshake_is_not_a_dead_member(lead):
+    cause = f"latest balancer error: {lead}write tcp 127.0.0.1:1->127.0.0.1:2: write: broken pipe"
+    done = Finished(1, b"", f"code = DeadlineExceeded desc = {cause}\ncontext deadline exceeded")
+    with pytest.raises(TlsFailure):
+        EtcdctlClient(lambda argv, seconds: done, "", ("", "", ""), 1).status()
