@@ -68,6 +68,11 @@ class Cluster:
         return replace(self, etcd=self.events, events=None, host_names=names)
 
     @property
+    def all_members(self) -> tuple[Member, ...]:
+        """Those of the events cluster too."""
+        return (*self.etcd.members, *(self.events.members if self.events else ()))
+
+    @property
     def own_pins(self) -> frozenset[str]:
         return self.ca_pins | self.etcd_ca_pins
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from kubectl_etcd.core.addresses import canonical, is_ip
+from kubectl_etcd.core.intent import Role
 
 ETCD_GROUP, CONTROL_PLANE_GROUP = "etcd", "kube_control_plane"
 
@@ -63,6 +64,10 @@ class Inventory:
             machine.name: machine.name if self.is_stacked else machine.member_name or f"etcd{place}"
             for place, machine in enumerate(self.etcd, 1)
         }
+
+    @property
+    def groups(self) -> dict[Role, tuple[Machine, ...]]:
+        return {Role.ETCD: self.etcd, Role.CONTROL_PLANE: self.control_planes}
 
     def named(self, name: str) -> Machine | None:
         return next((machine for machine in self.machines if machine.name == name), None)

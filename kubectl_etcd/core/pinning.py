@@ -72,7 +72,7 @@ def _waiting_learners(cluster: Cluster, swaps: tuple[Swap, ...]) -> set[int]:
     leaving = {swap.old.member_id for swap in swaps if swap.old}
     return {
         member.id
-        for member in (*cluster.etcd.members, *(cluster.events.members if cluster.events else ()))
+        for member in cluster.all_members
         if member.is_learner and member.health is Health.UNSTARTED
         if addresses & set(member.addresses) and member.id not in leaving
     }
@@ -96,13 +96,12 @@ def intent_of(
     if len(set(olds)) < len(olds):
         raise BadInput("The same node is named twice.")
     adopted = adopted | _waiting_learners(cluster, swaps)
-    members = (*cluster.etcd.members, *(cluster.events.members if cluster.events else ()))
     return Intent(
         id=operation_id,
         words=request.words,
         cluster_id=cluster.etcd.cluster_id,
         swaps=swaps,
-        prior_members=tuple(m.id for m in members if m.id not in adopted),
+        prior_members=tuple(m.id for m in cluster.all_members if m.id not in adopted),
         survived_any_zone=fatal_zones(cluster.voter_zones) == (),
         started_by=operator,
         started_at=cluster.now,

@@ -15,8 +15,7 @@ GROUPS = {Role.ETCD: ETCD_GROUP, Role.CONTROL_PLANE: CONTROL_PLANE_GROUP}
 
 def drift(cluster: Cluster) -> Iterator[Objection]:
     inventory = cluster.inventory
-    groups = {Role.ETCD: inventory.etcd, Role.CONTROL_PLANE: inventory.control_planes}
-    for role, group in groups.items() if inventory.machines else ():
+    for role, group in inventory.groups.items() if inventory.machines else ():
         if role is Role.CONTROL_PLANE and not cluster.config:
             continue
         seats = [
@@ -66,21 +65,22 @@ def inventory_change(survey: Survey, intent: Intent) -> str:
     is_numbered = any(re.fullmatch(r"etcd\d+", member.name) for member in cluster.etcd.members)
     if not inventory.machines and not (cluster.is_external and is_numbered):
         return ""
-    groups = {Role.ETCD: inventory.etcd, Role.CONTROL_PLANE: inventory.control_planes}
     order = [machine.name for machine in inventory.etcd]
     for swap in (swap for swap in intent.swaps if not swap.in_place):
         if old := swap.old:
             machine = inventory.find(old.name, old.address)
             had = {Role.ETCD: old.member_id is not None, Role.CONTROL_PLANE: old.node_uid}
             for role in (
-                r for r in Role if had[r] and (machine in groups[r] or not inventory.machines)
+                r
+                for r in Role
+                if had[r] and (machine in inventory.groups[r] or not inventory.machines)
             ):
                 name = machine.name if machine else old.address
                 lines.append(f"[{GROUPS[role]}] take out {name}")
                 order = [host for host in order if host != name or role is not Role.ETCD]
         if new := swap.new:
             machine = inventory.find(new.name, new.address)
-            for role in (role for role in new.roles if machine not in groups[role]):
+            for role in (role for role in new.roles if machine not in inventory.groups[role]):
                 entry = (
                     machine.name
                     if machine

@@ -11,6 +11,7 @@ from kubectl_etcd.core.errors import BadInput
 from kubectl_etcd.core.external import servers
 from kubectl_etcd.core.hosts import HostFacts
 from kubectl_etcd.core.intent import Arrival, Departure, Intent, Request, Role, Swap, Wish
+from kubectl_etcd.core.inventory import Inventory, Machine
 from kubectl_etcd.core.mapping import Seat
 from kubectl_etcd.core.members import Etcd, Member
 from kubectl_etcd.core.pinning import arrival_for, departure_of, intent_of
@@ -80,6 +81,10 @@ def _member_at(etcd: Etcd | None, address: str) -> Member | None:
     return next((m for m in (etcd.members if etcd else ()) if address in m.all_addresses), None)
 
 
+def _machine_of(inventory: Inventory, new: Arrival) -> Machine | None:
+    return inventory.named((new.host or "").rpartition("@")[2]) or inventory.at(new.address)
+
+
 def _roles(
     cluster: Cluster, chosen: Role | None, new: Arrival, old: Departure | None
 ) -> tuple[Role, ...]:
@@ -92,9 +97,8 @@ def _roles(
         }
         return tuple(role for role in Role if has[role])
     inventory, planes = cluster.inventory, [n for n in cluster.nodes if n.is_control_plane]
-    machine = inventory.named((new.host or "").rpartition("@")[2]) or inventory.at(new.address)
-    groups = {Role.ETCD: inventory.etcd, Role.CONTROL_PLANE: inventory.control_planes}
-    roles = [role for role in Role if machine in groups[role]]
+    machine = _machine_of(inventory, new)
+    roles = [role for role in Role if machine in inventory.groups[role]]
     if not roles:
         hosts = (cluster.seat_of(member).node for member in cluster.etcd.voters)
         roles = list(Role) if all(node in planes for node in hosts) else [Role.ETCD]
@@ -105,7 +109,7 @@ def _roles(
 def _member_name(cluster: Cluster, new: Arrival, taken: Collection[str]) -> str:
     names = {*taken, *(member.name for member in cluster.etcd.members if member.name)}
     inventory = cluster.inventory
-    machine = inventory.named((new.host or "").rpartition("@")[2]) or inventory.at(new.address)
+    machine = _machine_of(inventory, new)
     numbers = [int(found[1]) for name in names if (found := re.fullmatch(r"etcd(\d+)", name))]
     planned = inventory.member_names.get(machine.name) if machine and numbers else None
     wished = (machine.member_name if machine else None) or planned or ("" if numbers else new.name)

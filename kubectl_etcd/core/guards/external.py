@@ -138,7 +138,7 @@ def _layout(case: Case) -> Remarks:
             own = pattern[1].installation()
         is_needed = not old or old.keeps is Role.ETCD
         at = set(facts.addresses) if isinstance(facts, HostFacts) else set()
-        members = (*case.cluster.etcd.members, *(case.cluster.events or case.cluster.etcd).members)
+        members = case.cluster.all_members
         if is_needed and not own and any(at & set(member.all_addresses) for member in members):
             yield Objection(
                 f"{old.name if old else new and new.label} runs a member in a way that is not "

@@ -6,6 +6,7 @@ from kubectl_etcd.core import advice
 from kubectl_etcd.core.guards.case import Remarks
 from kubectl_etcd.core.members import CORRUPT, Member
 from kubectl_etcd.core.nodes import MANIFESTS_DIR
+from kubectl_etcd.core.probes import REVISION_LEAP
 from kubectl_etcd.core.quorum import Quorum
 from kubectl_etcd.core.rescue.plan import Rescue, restart_advice
 from kubectl_etcd.core.rescue.scene import Scene
@@ -184,7 +185,7 @@ def _data_loss(rescue: Rescue) -> Remarks:
     if rescue.backup:
         lost = rescue.highest_revision - rescue.backup.summary.revision
         # A difference that spans an earlier restore counts no writes.
-        amount = f", about {counted(lost, 'write')}," if 0 < lost < 10**9 else ""
+        amount = f", about {counted(lost, 'write')}," if 0 < lost < REVISION_LEAP else ""
         message = f"all that came after the snapshot{amount} is undone. The old data is set aside."
         yield Objection(message, acceptable=True)
     elif rescue.survivor:

@@ -65,8 +65,7 @@ def _unhealthy_member(case: Case) -> Remarks:
 
 
 def silent_members(cluster: Cluster) -> frozenset[int]:
-    members = (*cluster.etcd.members, *(cluster.events.members if cluster.events else ()))
-    return frozenset(member.id for member in members if not member.answers)
+    return frozenset(member.id for member in cluster.all_members if not member.answers)
 
 
 def _corrupt(case: Case) -> Remarks:
