@@ -15,7 +15,6 @@ from typer import Option
 from kubectl_etcd.cli import terminal
 from kubectl_etcd.core.addresses import API_PORT, host_of, is_ip, is_loopback, split, with_port
 from kubectl_etcd.core.errors import BadInput
-from kubectl_etcd.core.guards import GUARD_IDS
 from kubectl_etcd.operations.options import Access, Conduct, HostAccess
 
 UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
@@ -137,6 +136,8 @@ def change(
         Option("--output", "-o", metavar="json|yaml", help="The plan or result, for scripts."),
     ] = None,
 ) -> ChangeFlags:
+    from kubectl_etcd.core.guards import GUARD_IDS  # which a report has no need to load
+
     accepted = frozenset(guard for value in accept or () for guard in value.split(","))
     for guard in sorted(accepted - set(GUARD_IDS)):
         raise BadInput(f"--accept: there is no guard {guard!r}. A refusal names its guard.")

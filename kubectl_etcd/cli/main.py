@@ -10,7 +10,6 @@ import traceback
 from typing import NoReturn
 
 from kubectl_etcd.cli.commands import app
-from kubectl_etcd.cli.completion import complete
 from kubectl_etcd.cli.progress import say
 from kubectl_etcd.core.errors import Failure, Interrupted
 
@@ -47,6 +46,8 @@ def _run() -> int:
     try:
         # By the name that it was called by, so that a link will do where krew has installed it.
         if os.path.basename(sys.argv[0]).startswith("kubectl_complete"):
+            from kubectl_etcd.cli.completion import complete
+
             complete(sys.argv[1:])
             return 0
         app(prog_name="kubectl etcd")

@@ -1,10 +1,9 @@
 """Client credentials, which stay in memory, and what a TLS handshake can tell."""
 
 import contextlib
-import os
 import socket
 import ssl
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
@@ -16,7 +15,7 @@ from kubectl_etcd.core.errors import BadInput
 from kubectl_etcd.core.members import Certificate
 from kubectl_etcd.etcd.address import Address
 from kubectl_etcd.support.certificates import describe, parse
-from kubectl_etcd.support.threads import spawn
+from kubectl_etcd.support.tls import client_context
 
 
 @dataclass(frozen=True)
@@ -50,27 +49,7 @@ class Credentials:
         return cls(ca, cert, key, described)
 
     def context(self) -> ssl.SSLContext:
-        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-        context.load_verify_locations(cadata=self.ca.decode(errors="ignore"))
-        with _as_path(self.cert) as cert, _as_path(self.key) as key:
-            context.load_cert_chain(cert, key)
-        return context
-
-
-@contextlib.contextmanager
-def _as_path(data: bytes) -> Iterator[str]:
-    """OpenSSL wants a path, and a pipe has one without being on a disk."""
-    reader, writer = os.pipe()
-
-    def fill() -> None:
-        with open(writer, "wb") as stream:
-            stream.write(data)
-
-    spawn(fill)
-    try:
-        yield f"/dev/fd/{reader}"
-    finally:
-        os.close(reader)
+        return client_context(self.ca, self.cert, self.key)
 
 
 def handshake_failure(connection: socket.socket, host: str, credentials: Credentials) -> str | None:

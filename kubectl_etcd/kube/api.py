@@ -1,26 +1,25 @@
 """Requests to the API server, each under a deadline."""
 
-import copy
 import json
 import logging
 import os
 import ssl
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
-from urllib.parse import unquote, urlencode, urlsplit
+from urllib.parse import urlencode
 
 import urllib3
-from kubernetes.client.rest import RESTClientObject
 
 from kubectl_etcd.core.errors import Failure
 from kubectl_etcd.kube.kubeconfig import Kubeconfig
+from kubectl_etcd.kube.proxies import login_at
 from kubectl_etcd.support.threads import hedged
 
 Json = dict[str, Any]
 SYSTEM = "/api/v1/namespaces/kube-system"
 PAGE = 500
 HEDGE_SECONDS = 0.4
+KEPT_CONNECTIONS = 10
 log = logging.getLogger(__name__)
 
 
@@ -34,26 +33,29 @@ class ApiRefusal(Failure):
         self.status = status
 
 
-def _pool(client: Any) -> Any:
-    own, proxy = copy.copy(client), urlsplit(client.proxy or "")
-    if proxy.username and proxy.scheme.startswith("http"):
-        login = f"{unquote(proxy.username)}:{unquote(proxy.password or '')}"
-        own.proxy_headers = urllib3.make_headers(proxy_basic_auth=login)
-    return RESTClientObject(own).pool_manager
+def _pool(own: Kubeconfig) -> urllib3.PoolManager:
+    options: dict[str, Any] = {"ssl_context": own.tls, "maxsize": KEPT_CONNECTIONS}
+    if own.server_name:
+        options["server_hostname"] = own.server_name
+    if not own.proxy:
+        return urllib3.PoolManager(**options)
+    if own.proxy.scheme.startswith("socks"):
+        from urllib3.contrib.socks import SOCKSProxyManager
+
+        return SOCKSProxyManager(own.proxy.geturl(), **options)
+    if login := login_at(own.proxy):
+        options["proxy_headers"] = urllib3.make_headers(proxy_basic_auth=":".join(login))
+    return urllib3.ProxyManager(own.proxy.geturl(), proxy_ssl_context=own.tls, **options)
 
 
 class Api:
     def __init__(self, kubeconfig: Kubeconfig, seconds: float) -> None:
         self.kubeconfig = kubeconfig
-        self.server: str = kubeconfig.client.host
+        self.server = kubeconfig.server
+        self.ca = kubeconfig.ca
         self.seconds = seconds
         # A kept connection may lead to a dead server, so only a short read's first try takes one.
-        self._kept, self._new = (_pool(kubeconfig.client) for _ in range(2))
-
-    @property
-    def ca(self) -> bytes:
-        path = self.kubeconfig.client.ssl_ca_cert
-        return Path(path).read_bytes() if path else b""
+        self._kept, self._new = (_pool(kubeconfig) for _ in range(2))
 
     def identity(self) -> list[tuple[str, str]]:
         """The headers that say who asks, and as whom."""
@@ -112,7 +114,7 @@ class Api:
         values = [
             ("context", own.context),
             ("server", self.server),
-            ("tls-server-name", own.client.tls_server_name),  # --server would drop it
+            ("tls-server-name", own.server_name),  # --server would drop it
             ("as", own.as_user),
             *(("as-group", group) for group in own.as_groups),
         ]
@@ -121,9 +123,7 @@ class Api:
 
     def expecting(self, name: str) -> "Api":
         """The same credentials, for a server whose certificate must have this name."""
-        client = copy.copy(self.kubeconfig.client)
-        client.tls_server_name = name
-        return Api(replace(self.kubeconfig, client=client), self.seconds)
+        return Api(replace(self.kubeconfig, server_name=name), self.seconds)
 
     def try_once(
         self, path: str, seconds: float, server: str | None = None

@@ -1,38 +1,47 @@
-"""The bearer token of a kubeconfig's user, renewed when it runs out."""
+"""The credentials of a kubeconfig's user. A token that runs out is renewed."""
 
+import base64
 import contextlib
 import threading
 import time
 from datetime import UTC, datetime, timedelta
-from typing import Any
-
-from kubernetes.client import Configuration
 
 from kubectl_etcd.core.errors import BadInput
-from kubectl_etcd.support.threads import spawn
+from kubectl_etcd.kube.credential_plugins import Grant, run_plugin
+from kubectl_etcd.kube.entries import Entry
 
-# A credential plugin may be waiting for a person.
-LOGIN_SECONDS = 180
 MARGIN = timedelta(seconds=10)
 
 
 class Login:
-    """The library's own runs the plugin for every request in a token's last five minutes."""
-
-    def __init__(self, loader: Any) -> None:
-        self._loader = loader
+    def __init__(self, cluster: Entry, user: Entry) -> None:
+        self._cluster, self._user = cluster, user
         self._lock = threading.Lock()
         self._next_try = 0.0
+        token = user.content("tokenFile").decode(errors="replace").strip() or user.text("token")
+        if not token and (user.fields.get("exec") or user.fields.get("auth-provider")):
+            self._grant = run_plugin(cluster, user)
+        elif not token and (name := user.text("username")):
+            pair = base64.b64encode(f"{name}:{user.text('password')}".encode())
+            self._grant = Grant(f"Basic {pair.decode()}")
+        else:
+            self._grant = Grant(token and f"Bearer {token}")
+
+    @property
+    def client_pair(self) -> tuple[bytes, bytes]:
+        """The certificate and its key, which may both be empty."""
+        user = self._user
+        return self._grant.pair or (user.content("client-certificate"), user.content("client-key"))
 
     def header(self) -> str | None:
         with self._lock:
-            expiry = getattr(self._loader, "expiry", None)
+            expiry = self._grant.header and self._grant.expiry
             if expiry and expiry - MARGIN < datetime.now(UTC) and time.monotonic() > self._next_try:
                 # If this fails, the API server refuses the old token, and that is reported.
-                with contextlib.suppress(Exception):
-                    spawn(lambda: self._loader.load_and_set(Configuration())).result(LOGIN_SECONDS)
+                with contextlib.suppress(BadInput):
+                    self._grant = run_plugin(self._cluster, self._user)
                 self._next_try = time.monotonic() + MARGIN.seconds / 2
-        header = str(getattr(self._loader, "token", "")).strip()
+        header = self._grant.header.strip()
         if not header.isprintable():
             raise BadInput("The kubeconfig's token has a line break or a control character in it.")
         return header or None

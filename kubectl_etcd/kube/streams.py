@@ -6,14 +6,14 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
-from urllib.parse import unquote, urlencode, urlsplit
+from urllib.parse import urlencode
 
 import websocket
-from kubernetes.client.rest import should_bypass_proxies
 from python_socks import ProxyError
 
 from kubectl_etcd.core.errors import Failure
 from kubectl_etcd.kube.api import SYSTEM, Api
+from kubectl_etcd.kube.proxies import login_at
 from kubectl_etcd.support.process import Finished
 from kubectl_etcd.support.threads import spawn
 
@@ -27,25 +27,17 @@ class ExecForbidden(Failure):
 
 
 def _connect(api: Api, url: str) -> Any:
-    """Not the Kubernetes client's own, which leaves out the headers of --as."""
-    client, options = api.kubeconfig.client, dict[str, Any](http_no_proxy=["*"])
-    if client.proxy and not should_bypass_proxies(api.server, client.no_proxy or ""):
-        proxy = urlsplit(client.proxy)
+    own, options = api.kubeconfig, dict[str, Any](http_no_proxy=["*"])
+    if proxy := own.proxy:
         if proxy.scheme == "https":  # the library would send its password in the clear
             raise Failure("a pod cannot be entered through an https proxy. Use SSH or --pki-dir")
-        login = (unquote(proxy.username), unquote(proxy.password or "")) if proxy.username else None
         options = {
             "http_proxy_host": proxy.hostname,
             "http_proxy_port": proxy.port,
-            "http_proxy_auth": login,
+            "http_proxy_auth": login_at(proxy),
             "proxy_type": proxy.scheme if proxy.scheme.startswith("socks") else "http",
         }
-    tls = {
-        "ca_certs": client.ssl_ca_cert,
-        "certfile": client.cert_file,
-        "keyfile": client.key_file,
-        "server_hostname": client.tls_server_name,
-    }
+    tls = {"context": own.tls, "server_hostname": own.server_name}
     return websocket.create_connection(
         url,
         header=[f"{name}: {value.encode('latin-1').decode()}" for name, value in api.identity()],

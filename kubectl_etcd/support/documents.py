@@ -54,9 +54,9 @@ def decode(path: Path, data: bytes) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def read_yaml(path: Path) -> list[object]:
+def read_yaml(path: Path, most: int = LARGEST_TEXT) -> list[object]:
     """Each document in it."""
-    text = decode(path, read_bytes(path, LARGEST_TEXT))
+    text = decode(path, read_bytes(path, most))
     try:
         refuse_a_bomb(path, text)
         return list(yaml.load_all(text, _LOADER))

@@ -1,5 +1,6 @@
 """A kubeconfig means to the plugin what it means to kubectl. Nothing connects."""
 
+import base64
 import json
 from datetime import UTC, datetime, timedelta
 
@@ -8,6 +9,8 @@ import pytest
 from kubectl_etcd.core.errors import BadInput
 from kubectl_etcd.kube import kubeconfig
 from kubectl_etcd.kube.api import Api
+from tests.etcd.loopback import CLIENT_FILES
+from tests.pki import issue, make_pki
 
 
 def write(folder, name, current=None, user=None, **cluster):
@@ -52,15 +55,59 @@ def test_a_credential_plugin_runs_again_only_for_an_expired_token(tmp_path, seco
     answer = json.dumps({"apiVersion": version, "kind": "ExecCredential", "status": status})
     script = f"echo >>{tmp_path}/runs; printf '{answer}' $(wc -l <{tmp_path}/runs)"
     plugin = {"apiVersion": version, "command": "sh", "args": ["-c", script]}
-    api = api_for(write(tmp_path, "a", user={"exec": plugin}))
+    ca = {"certificate-authority-data": base64.b64encode(issue("ca").cert_pem.encode()).decode()}
+    api = api_for(write(tmp_path, "a", user={"exec": plugin}, **ca))
     assert [api.identity() for _ in range(3)] == [[("Authorization", f"Bearer t{runs}")]] * 3
 
 
-def test_proxies(tmp_path, monkeypatch):
-    monkeypatch.setenv("https_proxy", "proxy.invalid:3128")
-    monkeypatch.setenv("no_proxy", "b.invalid")
-    assert api_for(write(tmp_path, "a")).kubeconfig.client.proxy == "http://proxy.invalid:3128"
+@pytest.mark.parametrize(
+    ("server", "exempt", "is_direct"),
+    [
+        ("api.invalid", "", False),
+        ("api.invalid", "other.invalid, API.invalid", True),
+        ("api.invalid", "pi.invalid", False),
+        ("api.invalid", ".invalid", True),
+        ("api.invalid", "*.invalid", True),
+        ("api.invalid", ".api.invalid", False),
+        ("api.invalid", "*", True),
+        ("api.invalid:6443", "invalid:6443", True),
+        ("api.invalid:6443", "api.invalid:443", False),
+        ("192.0.2.7:6443", "192.0.2.0/24", True),
+        ("192.0.2.7:6443", "192.0.2.7:6443", True),
+        ("192.0.2.7:6443", "192.0.2.70,198.51.100.0/24", False),
+        ("[2001:db8::7]:6443", "2001:db8::/32", True),
+        ("127.0.0.1:6443", "", True),
+    ],
+)
+def test_the_environments_proxy(tmp_path, monkeypatch, server, exempt, is_direct):
+    monkeypatch.setenv("HTTPS_PROXY", "proxy.invalid:3128")
+    monkeypatch.setenv("NO_PROXY", exempt)
+    monkeypatch.delenv("no_proxy", raising=False)
+    proxy = api_for(write(tmp_path, "a", server=f"https://{server}")).kubeconfig.proxy
+    assert (proxy and proxy.geturl()) == (None if is_direct else "http://proxy.invalid:3128")
+
+
+def test_a_kubeconfigs_own_proxy_has_no_exemptions(tmp_path, monkeypatch):
+    monkeypatch.setenv("NO_PROXY", "*")
     api = api_for(write(tmp_path, "b", **{"proxy-url": "socks5://proxy.invalid:1080"}))
-    api.identity()
-    client = api.kubeconfig.client
-    assert (client.proxy, client.no_proxy) == ("socks5h://proxy.invalid:1080", None)
+    assert api.kubeconfig.proxy.geturl() == "socks5h://proxy.invalid:1080"
+
+
+def test_the_first_entry_of_a_name_wins_and_its_paths_start_beside_its_file(tmp_path, monkeypatch):
+    for place in ("first", "second"):
+        (tmp_path / place).mkdir()
+        (tmp_path / place / "token").write_text(place)
+        write(tmp_path / place, "a", user={"tokenFile": "token"})
+    monkeypatch.setenv("KUBECONFIG", f"{tmp_path}/missing::{tmp_path}/first/a:{tmp_path}/second/a")
+    assert api_for(None).identity() == [("Authorization", "Bearer first")]
+
+
+def test_a_credential_plugin_may_give_a_certificate(tmp_path):
+    pki, version = make_pki(tmp_path / "pki"), "client.authentication.k8s.io/v1"
+    pair = tuple((pki / name).read_bytes() for name in CLIENT_FILES[1:])
+    status = {"clientCertificateData": pair[0].decode(), "clientKeyData": pair[1].decode()}
+    answer = {"apiVersion": version, "kind": "ExecCredential", "status": status}
+    (tmp_path / "answer").write_text(json.dumps(answer))
+    user = {"exec": {"apiVersion": version, "command": "cat", "args": [f"{tmp_path}/answer"]}}
+    api = api_for(write(tmp_path, "a", user=user))
+    assert (api.kubeconfig.login.client_pair, api.identity()) == (pair, [])

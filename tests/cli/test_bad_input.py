@@ -75,6 +75,13 @@ def test_flags(line, cause):
         (KUBECONFIG % (", insecure-skip-tls-verify: true", ""), "does not verify"),
         (KUBECONFIG % (", certificate-authority: /nonexistent", ""), "does not exist"),
         (KUBECONFIG % ("", "exec: {apiVersion: v1, command: 'false'}"), "credential plugin"),
+        (KUBECONFIG % (", certificate-authority-data: '#'", ""), "-data is not base64"),
+        (KUBECONFIG % (", certificate-authority-data: AAAA", ""), "do not load"),
+        (KUBECONFIG % ("", "client-key-data: AAAA"), "do not load"),
+        (KUBECONFIG % ("", "token: [SECRET]"), "token is not text"),
+        (KUBECONFIG.replace("user: u", "user: v") % ("", ""), "it has no user 'v'"),
+        (KUBECONFIG.replace(":1", ":port") % ("", ""), "Port could not be"),
+        ("clusters: {a: b}", "clusters is no list"),
     ],
 )
 def test_kubeconfigs(tmp_path, text, cause):
