@@ -2,6 +2,7 @@
 
 import atexit
 import contextlib
+import gc
 import logging
 import os
 import signal
@@ -9,12 +10,12 @@ import sys
 import traceback
 from typing import NoReturn
 
-from kubectl_etcd.cli.commands import app
 from kubectl_etcd.cli.progress import say
 from kubectl_etcd.core.errors import Failure, Interrupted
 
 
 def main() -> NoReturn:
+    gc.set_threshold(50_000)  # loading makes many objects, and no garbage
     # Libraries would otherwise log their retries to the operator.
     logging.root.addHandler(logging.NullHandler())
     for ending in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
@@ -50,6 +51,8 @@ def _run() -> int:
 
             complete(sys.argv[1:])
             return 0
+        from kubectl_etcd.cli.commands import app
+
         app(prog_name="kubectl etcd")
     except SystemExit as ending:
         return ending.code if isinstance(ending.code, int) else 0

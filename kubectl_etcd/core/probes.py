@@ -88,6 +88,21 @@ def assemble(probes: Sequence[Probe]) -> Etcd | None:
     )
 
 
+def are_of_one_mind(probes: Sequence[Probe]) -> bool:
+    """Whether these are all of a list's members, under one leader, so that the list is each's."""
+    if not probes or not (listing := probes[0].listing):
+        return False
+    statuses = [probe.status for probe in probes if probe.status]
+    voters = sorted(member.id for member in listing.members if not member.is_learner)
+    return (
+        len(voters) == len(listing.members) == len(probes)
+        and sorted(status.member_id for status in statuses) == voters
+        and statuses[0].leader in voters
+        and {(s.cluster_id, s.leader, s.errors) for s in statuses}
+        == {(listing.cluster_id, statuses[0].leader, ())}
+    )
+
+
 def _groups(probes: Sequence[Probe]) -> list[list[Probe]]:
     """Probes that agree, the most credible first. A local list may be stale without dissenting."""
     groups: dict[object, list[Probe]] = defaultdict(list)

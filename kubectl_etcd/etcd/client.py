@@ -32,6 +32,10 @@ class NoRoute(EtcdError):
     """The pod or tunnel failed, which says nothing of the member. A change may have applied."""
 
 
+class SlowRoute(NoRoute):
+    """The pod did not answer in time, as on an overloaded cluster."""
+
+
 class TlsFailure(EtcdError):
     pass
 

@@ -19,10 +19,11 @@ from kubectl_etcd.etcd.client import (
     NoAnswer,
     NoRoute,
     Rejected,
+    SlowRoute,
     TlsFailure,
     from_server,
 )
-from kubectl_etcd.support.process import Finished
+from kubectl_etcd.support.process import Finished, TimedOut
 
 Execute = Callable[[Sequence[str], float], Finished]
 STARTUP_SECONDS = 3
@@ -43,21 +44,16 @@ class EtcdctlClient:
         ]
 
     def status(self) -> Status:
-        status = self._call("endpoint", "status")[0]["Status"]
-        return Status(
-            cluster_id=status["header"]["cluster_id"],
-            member_id=status["header"]["member_id"],
-            version=status["version"],
-            leader=status.get("leader", 0),
-            db_size=status.get("dbSize", 0),
-            committed=status.get("raftIndex", 0),
-            applied=status.get("raftAppliedIndex", 0),
-            is_learner=status.get("isLearner", False),
-            errors=tuple(status.get("errors", ())),
-            db_in_use=status.get("dbSizeInUse", 0),
-            revision=status["header"].get("revision", 0),
-            quota=status.get("dbSizeQuota", 0),
-        )
+        return next(iter(self.statuses().values()))
+
+    def statuses(self) -> dict[str, Status]:
+        """By URL, for a client that was given several, with commas between them."""
+        return {e["Endpoint"]: _status(e["Status"]) for e in self._call("endpoint", "status")}
+
+    def read_through_each(self) -> None:
+        """Raises unless each of them passes a linearizable read."""
+        if not all(entry["health"] for entry in self._call("endpoint", "health")):
+            raise NoAnswer("a member fails a linearizable read")
 
     def members(self) -> Listing:
         reply = self._call("member", "list")
@@ -143,6 +139,8 @@ class EtcdctlClient:
     def _run(self, *words: str) -> Finished:
         try:
             done = self._execute([*self._prefix, *words], self._seconds + STARTUP_SECONDS)
+        except TimedOut as error:
+            raise SlowRoute(str(error)) from error
         except Failure as error:
             raise NoRoute(str(error)) from error
         if done.code:
@@ -155,6 +153,23 @@ class EtcdctlClient:
             return json.JSONDecoder().raw_decode(done.text)[0]
         except ValueError:
             raise NoRoute(f"etcdctl printed no JSON: {done.complaint}") from None
+
+
+def _status(status: dict[str, Any]) -> Status:
+    return Status(
+        cluster_id=status["header"]["cluster_id"],
+        member_id=status["header"]["member_id"],
+        version=status["version"],
+        leader=status.get("leader", 0),
+        db_size=status.get("dbSize", 0),
+        committed=status.get("raftIndex", 0),
+        applied=status.get("raftAppliedIndex", 0),
+        is_learner=status.get("isLearner", False),
+        errors=tuple(status.get("errors", ())),
+        db_in_use=status.get("dbSizeInUse", 0),
+        revision=status["header"].get("revision", 0),
+        quota=status.get("dbSizeQuota", 0),
+    )
 
 
 def member_from_json(member: dict[str, Any]) -> Member:

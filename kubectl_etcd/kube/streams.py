@@ -14,7 +14,7 @@ from python_socks import ProxyError
 from kubectl_etcd.core.errors import Failure
 from kubectl_etcd.kube.api import SYSTEM, Api
 from kubectl_etcd.kube.proxies import login_at
-from kubectl_etcd.support.process import Finished
+from kubectl_etcd.support.process import Finished, TimedOut
 from kubectl_etcd.support.threads import spawn
 
 STDOUT, STDERR, RESULT = 1, 2, 3
@@ -61,7 +61,7 @@ def _open(api: Api, pod: str, verb: str, query: str, seconds: float) -> Iterator
             raise ExecForbidden(f"RBAC forbids pods/{verb} in kube-system") from None
         raise Failure(f"{verb} in {pod} fails with HTTP {error.status_code}") from None
     except (TimeoutError, websocket.WebSocketTimeoutException):
-        raise Failure(f"{verb} in {pod} does not answer") from None
+        raise TimedOut(f"{verb} in {pod} does not answer") from None
     except (OSError, ProxyError, websocket.WebSocketException) as error:
         raise Failure(f"{verb} in {pod} fails: {error}") from None
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from kubectl_etcd.core.addresses import client_url, host_of, is_loopback
 from kubectl_etcd.core.probes import Listing, Probe
-from kubectl_etcd.etcd.client import EtcdError, NoAnswer, TlsFailure
+from kubectl_etcd.etcd.client import EtcdError, NoAnswer, SlowRoute, TlsFailure
 from kubectl_etcd.operations.routes import Answer, Route
 from kubectl_etcd.support.threads import spawn
 
@@ -27,6 +27,7 @@ class Reply:
     probe: Probe
     # Set if the member answered.
     route: Route | None
+    is_route_slow: bool = False
 
 
 @dataclass
@@ -181,7 +182,7 @@ class Round:
             tls_failure=self._explain_tls(inquiry, tls) if tls else "",
             obstacle=str(obstacles[0].error).rstrip(".") if obstacles else "",
         )
-        return Reply(probe, None)
+        return Reply(probe, None, bool(inquiry.failed(SlowRoute)))
 
     def _explain_tls(self, inquiry: _Inquiry, attempt: _Attempt) -> str:
         for route in (attempt.route, self._ranked(inquiry.url)[0]):

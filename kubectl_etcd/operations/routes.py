@@ -87,7 +87,7 @@ class PodRoute(Route):
         client = ca.rpartition("/")[0] + "/healthcheck-client"
         self._files = (ca, f"{client}.crt", f"{client}.key")
 
-    def client(self, url: str, seconds: float) -> EtcdClient:
+    def client(self, url: str, seconds: float) -> EtcdctlClient:
         return EtcdctlClient(self._execute, url, self._files, seconds)
 
     def _execute(self, argv: Sequence[str], seconds: float) -> Finished:

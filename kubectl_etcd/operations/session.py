@@ -13,10 +13,7 @@ from kubectl_etcd.core.cluster import Cluster
 from kubectl_etcd.core.errors import Failure
 from kubectl_etcd.core.intent import Departure
 from kubectl_etcd.core.members import CORRUPT, Certificate, Etcd
-from kubectl_etcd.core.nodes import (
-    API_SERVER,
-    Node,
-)
+from kubectl_etcd.core.nodes import API_SERVER, ETCD, Node
 from kubectl_etcd.core.probes import Probe, assemble
 from kubectl_etcd.etcd.client import EtcdError
 from kubectl_etcd.hosts.connector import Connector
@@ -24,12 +21,13 @@ from kubectl_etcd.kube import kubeconfig
 from kubectl_etcd.kube.api import Api
 from kubectl_etcd.kube.host_pods import HostPods
 from kubectl_etcd.operations import dead_ends, events, kubernetes_side, store
+from kubectl_etcd.operations.glance import Glance, glance
 from kubectl_etcd.operations.history import History
 from kubectl_etcd.operations.inputs import inventory_of
 from kubectl_etcd.operations.kubernetes_side import Kubernetes
 from kubectl_etcd.operations.options import Access
 from kubectl_etcd.operations.probing import Reply, Round
-from kubectl_etcd.operations.routes import DirectRoute, GrpcRoute, Route
+from kubectl_etcd.operations.routes import DirectRoute, GrpcRoute, PodRoute, Route
 from kubectl_etcd.operations.strays import find_strays
 from kubectl_etcd.operations.survivors import Survivors
 from kubectl_etcd.operations.ways import Ways
@@ -117,10 +115,15 @@ class Session:
         is_external = bool(kube.config and kube.config.external)
         # Every listed member of an external etcd may have left since.
         seeds = [*seeds, *known] if is_external or not seeds else seeds
-        etcd, replies, certificates = self._probe(kube, seeds)
+        seeds = list(dict.fromkeys(seeds))
+        if not self.routes or not seeds:
+            raise Failure(dead_ends.no_way_in(kube, self._ways.obstacles))
+        presented = [] if self._for_change else self._ask_for_certificates(seeds)
+        seen = self._glance(kube, seeds)
+        etcd, replies = self._probe(kube, seeds, seen.replies if seen else None)
         self.survivors = Survivors(etcd, replies, self.access.request_timeout)
         identity = spawn(lambda: self._etcd_is_foreign(kube))
-        self.stored = stored = self._read_store(etcd)
+        self.stored = stored = seen.stored if seen else self._read_store(etcd)
         side = second.result()
         if side.etcd and side.etcd.cluster_id == etcd.cluster_id:
             side = events.Events()
@@ -135,7 +138,7 @@ class Session:
             references=kube.references,
             ca_pins=kube.ca_pins,
             etcd_is_foreign=identity.result(),
-            certificates=certificates,
+            certificates=self._certificates(presented),
             operations=stored.operations,
             unreadable_records=stored.unreadable,
             lock_holder=self.lock_holder,
@@ -195,33 +198,43 @@ class Session:
         routes = (route for route, _ in self.survivors.routes.values())
         return pins(b"\n".join(r.credentials().ca for r in routes if isinstance(r, GrpcRoute)))
 
+    def _ask_for_certificates(self, seeds: list[str]) -> list[Future[Certificate | None]]:
+        def presented(seed: str) -> Certificate | None:
+            best = [route for route in self.routes if route.way == self.routes[0].way]
+            own = (route for route in best if route.vantage in ("", host_of(seed)))
+            return next(own, best[0]).certificate(seed, 2)
+
+        return [spawn(partial(presented, seed)) for seed in seeds]
+
+    def _certificates(self, asked: list[Future[Certificate | None]]) -> tuple[Certificate, ...]:
+        """A dead member's is not waited for."""
+        found = [future.result() for future in wait(asked, 0).done]
+        if isinstance(self.routes[0], DirectRoute):
+            found += self.routes[0].credentials().certificates
+        return tuple(sorted(filter(None, found), key=str))
+
+    def _glance(self, kube: Kubernetes, seeds: list[str]) -> Glance | None:
+        seems_well = all(n.ready and n.pods[ETCD].ready for n in kube.nodes if ETCD in n.pods)
+        if self._is_thorough or self.suspects or not seems_well:
+            return None
+        return glance(route, seeds) if isinstance(route := self.routes[0], PodRoute) else None
+
     def _probe(
-        self, kube: Kubernetes, seeds: list[str]
-    ) -> tuple[Etcd, list[Reply], tuple[Certificate, ...]]:
-        routes, seeds = self.routes, list(dict.fromkeys(seeds))
-        if not routes or not seeds:
-            raise Failure(dead_ends.no_way_in(kube, self._ways.obstacles))
-        presented: list[Future[Certificate | None]] = []
-        for seed in () if self._for_change else seeds:
-            own = [r for r in routes if r.way == routes[0].way and r.vantage in ("", host_of(seed))]
-            presented.append(spawn(partial((own or routes)[0].certificate, seed, 2)))
-        seeds += map(client_url, sorted(self.suspects))
-        replies = Round(routes, self._patience).run(seeds)
+        self, kube: Kubernetes, seeds: list[str], replies: list[Reply] | None
+    ) -> tuple[Etcd, list[Reply]]:
+        routes, seeds = self.routes, [*seeds, *map(client_url, sorted(self.suspects))]
+        replies = replies or Round(routes, self._patience).run(seeds)
         etcd = assemble([reply.probe for reply in replies])
         if etcd and any(rival.cluster_id == etcd.cluster_id for rival in etcd.rivals):
             # Two lists differ honestly if a member came or went between them.
             replies = Round(routes, self._patience).run(seeds)
             etcd = assemble([reply.probe for reply in replies])
-        if not etcd and any(reply.probe.obstacle.endswith("does not answer") for reply in replies):
-            # The way there is slow, as on an overloaded cluster, which says nothing of etcd.
+        if not etcd and any(reply.is_route_slow for reply in replies):
             replies = Round(routes, max(self._patience, LAST_RESORT)).run(seeds)
             etcd = assemble([reply.probe for reply in replies])
         if not etcd:
             raise Failure(dead_ends.no_answer(kube, replies))
-        certificates = [future.result() for future in wait(presented, 0).done]
-        if isinstance(routes[0], DirectRoute):
-            certificates += routes[0].credentials().certificates
-        return etcd, replies, tuple(sorted(filter(None, certificates), key=str))
+        return etcd, replies
 
     def _read_store(self, etcd: Etcd) -> store.Stored:
         # Under CORRUPT etcd 3.5 reads nothing, and the alarm refuses every change but its cure.

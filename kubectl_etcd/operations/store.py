@@ -25,7 +25,10 @@ class Stored:
 
 
 def read(survivors: Survivors) -> Stored:
-    entries = survivors.any(lambda client: client.get(PREFIX, prefix=True))
+    return parse(survivors.any(lambda client: client.get(PREFIX, prefix=True)))
+
+
+def parse(entries: list[Entry]) -> Stored:
     operations, unreadable = [], {}
     for entry in (entry for entry in entries if entry.key.startswith(OPERATIONS)):
         try:

@@ -3,7 +3,7 @@
 import pytest
 
 from kubectl_etcd.core.members import Alarm
-from kubectl_etcd.core.probes import Listing, Probe, Status, assemble
+from kubectl_etcd.core.probes import Listing, Probe, Status, are_of_one_mind, assemble
 from tests.core import world
 
 MEMBERS = tuple(world.member(f"cp{number}", {}) for number in (1, 2, 3))
@@ -76,3 +76,22 @@ def test_alarms_are_read_from_any_members_errors():
 
 def test_with_no_list_there_is_no_picture():
     assert assemble([Probe(url(1), silent_from=("",))]) is None
+
+
+@pytest.mark.parametrize(
+    ("last", "is_agreed"),
+    [
+        ([answer(3)], True),
+        ([], False),
+        ([answer(2)], False),
+        ([answer(3), answer(3)], False),
+        ([answer(3, leader=0xA3)], False),
+        ([answer(3, leader=0)], False),
+        ([answer(3, cluster=2)], False),
+        ([answer(3, member_id=0xEE)], False),
+        ([answer(3, errors=("alarm:NOSPACE",))], False),
+        ([Probe(url(3))], False),
+    ],
+)
+def test_one_list_stands_for_all_only_if_all_follow_one_leader(last, is_agreed):
+    assert are_of_one_mind([answer(1), answer(2), *last]) == is_agreed
