@@ -22,7 +22,7 @@ systemd-run --quiet --collect --unit={UNIT} /bin/sh {JOB_DIR}/job.main
 """
 _POLL = f"""
 cd {JOB_DIR} 2>/dev/null || {{ echo lost; exit; }}
-for pause in 0.1 0.1 0.2 0.3 0.3 0.5 0.5; do [ -e job.code ] || sleep $pause; done
+for _ in $(seq 20); do [ -e job.code ] || sleep 0.1; done
 if {IS_RUNNING}; then echo running; else cat job.code 2>/dev/null || echo lost; fi
 grep -v '^{{"level"' job.log 2>/dev/null | tail -n 40
 """

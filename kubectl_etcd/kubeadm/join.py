@@ -14,6 +14,7 @@ from kubectl_etcd.core.intent import Arrival
 from kubectl_etcd.core.nodes import (
     ASIDE_FOLDER,
     DEFAULT_PKI_DIR,
+    KUBERNETES_DIR,
     MANIFESTS_DIR,
     STATE_DIR,
     KubeadmConfig,
@@ -23,8 +24,23 @@ from kubectl_etcd.hosts import jobs
 from kubectl_etcd.hosts.host import Host, copy
 from kubectl_etcd.kubeadm.paths import ADDON_DIR, CARRIED_LIST
 
+# From 1.33 a new kubelet registers through its own API server, and has backed off for ever longer
+# by the time that serves. A restart ends its wait, and leaves the pods running.
+_WAKE_KUBELET = f"""
+wake_kubelet() {{
+  until grep -q 'perform the TLS Bootstrap' job.log; do sleep 0.2; done
+  server=$(sed -n 's/^ *server: *//p' {KUBERNETES_DIR}/bootstrap-kubelet.conf)
+  host=${{server#https://}}; host=$(printf %s "${{host%:*}}" | tr -d '[]')
+  command -v kubectl && addresses | grep -qxF "$host" || return 0
+  until kubectl --kubeconfig={ADMIN_CONF} --server="$server" --cache-dir=/dev/null \\
+    --request-timeout=10s get --raw /readyz; do sleep 0.3; done
+  [ ! -e {KUBERNETES_DIR}/bootstrap-kubelet.conf ] || systemctl try-restart kubelet
+}}
+wake_kubelet >/dev/null 2>&1 &
+waker=$!; trap 'kill $waker 2>/dev/null || true' EXIT
+"""
 # kubeadm objects to anything in the data folder, even lost+found or data that was set aside.
-_KUBEADM = f"""
+_KUBEADM = f"""{_WAKE_KUBELET}
 (umask 077; printf %s "$configuration" >job.input)
 ignore=
 if ! ls -A "$data_dir" 2>/dev/null | grep -qvxF -e lost+found -e {ASIDE_FOLDER}; then

@@ -4,6 +4,7 @@ import contextlib
 import os
 import stat
 import tempfile
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
@@ -17,9 +18,11 @@ from kubectl_etcd.hosts.connector import Connector
 from kubectl_etcd.hosts.files import read_part
 from kubectl_etcd.hosts.host import Host, Unreachable, copy
 from kubectl_etcd.support import process
+from kubectl_etcd.support.threads import spawn
 
 CHUNK = 1024**2
 HASH_SECONDS = 1800
+SYNC_SECONDS = 0.2
 Write = Callable[[bytes], object]
 
 
@@ -94,10 +97,9 @@ class LocalFile(SnapshotFile):
         try:
             descriptor, draft = tempfile.mkstemp(".part", f".{name[:100]}.", folder)
             try:
-                with open(descriptor, "wb", CHUNK) as file:
+                with open(descriptor, "wb", CHUNK) as file, _syncing(descriptor):
                     yield file.write
                     file.flush()
-                    os.fsync(descriptor)
                 os.replace(draft, self._target)
             finally:
                 with contextlib.suppress(FileNotFoundError):
@@ -142,6 +144,24 @@ class LocalFile(SnapshotFile):
         command = target.command(take, **variables)
         with self._opened() as descriptor, process.started(command, descriptor) as child:
             target.output(process.finish(child, seconds))
+
+
+@contextlib.contextmanager
+def _syncing(descriptor: int) -> Iterator[None]:
+    """All along, so that the disk works while the rest arrives, and once more at the end."""
+    is_over = threading.Event()
+
+    def keep_syncing() -> None:
+        while not is_over.wait(SYNC_SECONDS):
+            os.fsync(descriptor)
+
+    syncing = spawn(keep_syncing)
+    try:
+        yield
+    finally:
+        is_over.set()
+    syncing.result()  # the system tells only one caller of a write that failed
+    os.fsync(descriptor)
 
 
 def _sync(folder: str) -> None:
