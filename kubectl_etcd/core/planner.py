@@ -4,13 +4,12 @@ from dataclasses import dataclass, field, replace
 
 from kubectl_etcd.core.hosts import NO_ACCESS, UNTRIED, HostFacts, HostFailure
 from kubectl_etcd.core.intent import Departure, Intent, Stage, Swap
-from kubectl_etcd.core.mapping import Seat
 from kubectl_etcd.core.members import Member
 from kubectl_etcd.core.nodes import API_SERVER
 from kubectl_etcd.core.plan import SNAPSHOT_KEY, Action, Done, Plan, Step, standing_step
-from kubectl_etcd.core.quorum import Quorum
 from kubectl_etcd.core.snapshots import snapshot_keeper
 from kubectl_etcd.core.survey import Survey
+from kubectl_etcd.core.voters import Voters
 from kubectl_etcd.core.words import listed
 
 
@@ -62,20 +61,7 @@ def blank_hosts(survey: Survey, intent: Intent) -> list[Swap]:
 
 
 @dataclass
-class _Voter:
-    name: str
-    healthy: bool
-    serves_api: bool
-    zone: str | None
-    is_new: bool
-    # None until it has joined.
-    member: Member | None = None
-
-
-@dataclass
 class _Planner:
-    """Keeps a picture of the voters as each step would leave them."""
-
     survey: Survey
     intent: Intent
     done: Done
@@ -84,40 +70,24 @@ class _Planner:
 
     def __post_init__(self) -> None:
         self.cluster = self.survey.cluster
-        self.voters = [self._voter(self.cluster.seat_of(m), m) for m in self.cluster.etcd.voters]
-        self.leader = self._voter_with(self.cluster.etcd.leader)
-
-    def _voter(self, seat: Seat, member: Member) -> _Voter:
-        etcd = self.cluster.etcd
-        arrivals = [
-            new for new in self.intent.arrivals if self.intent.newcomer(new, etcd) == member
-        ]
-        zone = seat.zone or next((new.zone for new in arrivals), None)
-        healthy = member.is_healthy_voter
-        return _Voter(seat.name, healthy, seat.serves_api, zone, bool(arrivals), member)
-
-    def _voter_with(self, member_id: int | None) -> _Voter | None:
-        return next((v for v in self.voters if v.member and v.member.id == member_id), None)
+        self.voters = Voters(self.cluster, self.intent)
 
     def add(self, action: Action, text: str, index: int, member: Member | None = None) -> None:
-        if (action, index) in self.done:
-            return
-        quorum = Quorum(len(self.voters), sum(voter.healthy for voter in self.voters))
-        serving = sum(voter.serves_api for voter in self.voters)
-        zones = tuple(voter.zone for voter in self.voters)
-        self.steps.append(Step(action, text, index, quorum, serving, zones, member))
+        if (action, index) not in self.done:
+            after = self.voters.quorum, self.voters.api_servers, self.voters.zones
+            self.steps.append(Step(action, text, index, *after, member))
 
     def join(self, index: int, swap: Swap) -> None:
         if not (new := swap.new):
             return
         member = self.intent.newcomer(new, self.cluster.etcd)
-        if not (voter := self._voter_with(member.id if member else None)):
-            self.voters.append(_Voter(new.label, True, True, new.zone, is_new=True))
+        if not (voter := self.voters.find(member)):
+            self.voters.admit(new, serves_api=True)
             by_plugin = f"Join {new.label} as a learner, promote it when in sync"
             by_operator = "Print a join command, wait for the new node"
             self.add(Action.JOIN, by_plugin if new.host else by_operator, index)
         elif new.stage is not Stage.JOINED:
-            voter.serves_api = voter.healthy
+            voter.serves_api = voter.is_healthy
             is_adopted = new.stage is Stage.PLANNED and swap.old
             place = f"Let {new.label}, a voter already, succeed {swap.old and swap.old.name}"
             self.add(Action.JOIN, place if is_adopted else f"Finish joining {new.label}", index)
@@ -126,7 +96,7 @@ class _Planner:
 
     def leave(self, index: int, old: Departure) -> None:
         member, node = self.cluster.etcd.member(old.member_id), self.cluster.node(old.node_uid)
-        swap, voter = self.intent.swaps[index], self._voter_with(old.member_id)
+        swap, voter = self.intent.swaps[index], self.voters.find(member)
         facts = self.survey.departing_host(old)
         is_alive = bool(member and not member.is_dead)
         is_installed = bool(facts and (facts.leftovers or facts.runs_job))
@@ -149,33 +119,20 @@ class _Planner:
             self.add(Action.STOP, stop, index)
         elif node and not was_drained and (is_installed or is_running):
             self.add(Action.DRAIN, f"Drain {old.name}", index)
-        if voter and voter is self.leader:
-            self._hand_over(index, voter)
+        if handover := self.voters.hand_over(voter):
+            self.add(Action.MOVE_LEADER, handover[0], index, handover[1])
         if voter:
             voter.serves_api = False
         if is_alive and (is_installed or (node and API_SERVER in node.pods)):
             self.add(Action.STOP, stop, index)
         if member:
-            self.voters = [other for other in self.voters if other is not voter]
+            self.voters.drop(voter)
             self.add(Action.REMOVE_MEMBER, f"Remove member {member.hex_id}", index)
         by_hand = self.survey.report(old.address) in (NO_ACCESS, UNTRIED) and not swap.in_place
         if is_installed or (by_hand and is_running):
             self.add(Action.ERASE, f"Reset {old.name}", index)
         if node:
             self.add(Action.DELETE_NODE, f"Delete Node {node.name}", index)
-
-    def _hand_over(self, index: int, leader: _Voter) -> None:
-        def stays(voter: _Voter) -> bool:
-            return not (voter.member and self.intent.is_leaving(voter.member))
-
-        def merit(voter: _Voter) -> tuple[bool, bool, bool]:
-            return stays(voter), voter.is_new, voter.serves_api
-
-        heirs = [voter for voter in self.voters if voter.healthy and voter is not leader]
-        if heirs:
-            self.leader = heir = max(sorted(heirs, key=lambda voter: voter.name), key=merit)
-            text = f"Move leadership from {leader.name} to {heir.name}"
-            self.add(Action.MOVE_LEADER, text, index, heir.member)
 
 
 def has_taken_over(swap: Swap, old: Departure) -> bool:

@@ -22,6 +22,7 @@ from kubectl_etcd.core.nodes import (
 from kubectl_etcd.core.words import release_of
 from kubectl_etcd.hosts import jobs
 from kubectl_etcd.hosts.host import Host, copy
+from kubectl_etcd.kubeadm.etcd_log import last_complaint
 from kubectl_etcd.kubeadm.paths import ADDON_DIR, CARRIED_LIST
 
 # From 1.33 a new kubelet registers through its own API server, and has backed off for ever longer
@@ -151,19 +152,13 @@ def data_size(host: Host, data_dir: str) -> int:
     return 512 * max(map(int, host.run(script, data_dir=data_dir).split()), default=0)
 
 
-def etcd_complaint(host: Host, levels: str) -> str:
-    """A member that cannot reach its peers says so only in its own log."""
+def etcd_complaint(host: Host, levels: Sequence[str]) -> str:
     script = f"""
 logs=$(find /var/log/pods/kube-system_etcd-*/etcd -name '*.log' -newer {jobs.JOB_DIR}/job.main \\
   2>/dev/null) || true
 [ -z "$logs" ] || grep -hE "\\"level\\":\\"($levels)\\"" $logs | sort | tail -n 1
 """
-    line = host.run(script, levels=levels).decode(errors="replace")
-    try:
-        entry = json.loads(line[line.index("{") :])
-    except ValueError:
-        return ""
-    return ": ".join(str(entry[key]) for key in ("msg", "error") if key in entry)
+    return last_complaint(host.run(script, levels="|".join(levels)), levels)
 
 
 def install_addons(host: Host, addons: Sequence[Addon]) -> None:

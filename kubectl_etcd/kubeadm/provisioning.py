@@ -1,7 +1,6 @@
 """Putting an external member on a host after the pattern of another, and taking one off."""
 
 import io
-import json
 import tarfile
 import time
 from collections.abc import Collection, Mapping
@@ -11,6 +10,7 @@ from kubectl_etcd.core.errors import Failure
 from kubectl_etcd.core.installation import Identity, Installation, label_in, own_path
 from kubectl_etcd.core.nodes import ASIDE_FOLDER, PARKED_DIR
 from kubectl_etcd.hosts.host import Host, copy
+from kubectl_etcd.kubeadm.etcd_log import last_complaint
 from kubectl_etcd.kubeadm.paths import PROCESSES
 from kubectl_etcd.support.certificates import describe, parse
 from kubectl_etcd.support.minting import common_name, mint_like
@@ -148,16 +148,7 @@ def uninstall(host: Host, own: Installation, *, with_keys: bool, keep_data: bool
 
 
 def complaint(host: Host, own: Installation, since: float, levels: Collection[str]) -> str:
-    """The last that the member has logged at one of these levels."""
-    log = host.run(_LOG, unit=own.unit, since=f"{since:.0f}").decode(errors="replace")
-    for line in reversed(log.splitlines()):
-        try:
-            entry = json.loads(line[line.index("{") :])
-        except ValueError:
-            continue
-        if entry.get("level") in levels:
-            return ": ".join(str(entry[key]) for key in ("msg", "error") if key in entry)
-    return ""
+    return last_complaint(host.run(_LOG, unit=own.unit, since=f"{since:.0f}"), levels)
 
 
 def _read(host: Host, path: str) -> bytes:

@@ -67,6 +67,12 @@ class Surveyor:
     def look_for_workers_again(self) -> None:
         self._workers = None
 
+    def delete_node(self, node: Node) -> None:
+        """One without the label, as from a join that failed, is among the listed workers."""
+        nodes.delete(self._session.api, node)
+        if self._workers:
+            self._workers = tuple(other for other in self._workers if other.uid != node.uid)
+
     def _with_hosts(
         self, survey: Survey, departures: Iterable[Departure], newcomers: Iterable[str]
     ) -> Survey:

@@ -7,53 +7,37 @@ import pytest
 
 from kubectl_etcd.core import pinning
 from kubectl_etcd.core.abort import reason_to_spare
-from kubectl_etcd.core.guards import judge
-from kubectl_etcd.core.guards.case import Case
 from kubectl_etcd.core.intent import Stage
-from kubectl_etcd.core.plan import UNOBSERVABLE, Action
+from kubectl_etcd.core.plan import UNOBSERVABLE
 from kubectl_etcd.core.planner import make_plan
-from kubectl_etcd.core.verdicts import refusals
 from tests.core import world
+from tests.core.model import Model
 
 DEAD = {"health": "unreachable"}
 
 
-class Model:
+class Calm(Model):
     def __init__(self, nodes, line):
-        self.nodes = {"cp1": {}, "cp2": {}, "cp3": {}} | {n: dict(s) for n, s in nodes.items()}
-        self.leader, self.spares = "cp1", {"cp8": {}, "cp9": {}}
+        self.hosts = {"cp1": {}, "cp2": {}, "cp3": {}} | {n: dict(s) for n, s in nodes.items()}
+        self.leader, self.spares, self.done = "cp1", {"cp8": {}, "cp9": {}}, set()
         self.intent = world.intent_for(self.survey(), line)
 
     def survey(self):
-        return world.survey({"nodes": self.nodes, "leader": self.leader, "spares": self.spares})
+        erased = {"host": {"installed": False}}
+        nodes = {n: spec | erased if spec.get("blank") else spec for n, spec in self.hosts.items()}
+        return world.survey({"nodes": nodes, "leader": self.leader, "spares": self.spares})
 
     def plan(self, done=()):
-        survey = self.survey()
-        plan = make_plan(survey, self.intent, done)
-        assert refusals(judge(Case(survey, self.intent, plan), ["no-fault-tolerance"])) == []
-        return plan.steps
+        steps, refused = self.verdict(done)
+        assert not refused
+        return steps
+
+    def join(self, index, new):
+        self.hosts[new.name] = {"id": 0xF0 + world.number(new.name), "uid": f"new-{new.name}"}
+        self.intent = self.intent.with_arrival(index, replace(new, stage=Stage.JOINED))
 
     def perform(self, step):
-        swap = self.intent.swaps[step.swap]
-        old = self.nodes[swap.old.name] if swap.old else None
-        match step.action:
-            case Action.JOIN:
-                name = swap.new.name
-                self.nodes[name] = {"id": 0xF0 + world.number(name), "uid": f"new-{name}"}
-                joined = replace(swap.new, stage=Stage.JOINED)
-                self.intent = self.intent.with_arrival(step.swap, joined)
-            case Action.MOVE_LEADER:
-                self.leader = step.member.name
-            case Action.STOP:
-                old["api"] = False
-            case Action.REMOVE_MEMBER:
-                assert swap.old.name != self.leader
-                old["member"] = False
-            case Action.ERASE:
-                assert old["member"] is False
-                old["host"] = {"installed": False}
-            case Action.DELETE_NODE:
-                old["node"] = False
+        super().perform(step)
         assert self.survey().cluster.quorum == step.quorum
 
 
@@ -72,49 +56,42 @@ CHANGES = [
 
 @pytest.mark.parametrize(("nodes", "line"), CHANGES)
 def test_after_each_step_the_new_plan_is_the_rest_of_the_old(nodes, line):
-    model, done = Model(nodes, line), set()
+    model = Calm(nodes, line)
     first = model.plan()
-    for number, step in enumerate(first):
-        rest = model.plan(done)
+    for number in range(len(first)):
+        rest = model.plan(model.done)
         assert [(s.text, s.quorum) for s in rest] == [(s.text, s.quorum) for s in first[number:]]
         model.perform(rest[0])
-        done |= {step.key} if step.action in UNOBSERVABLE else set()
-    assert model.plan(done) == ()
+    assert model.plan(model.done) == ()
 
 
 @pytest.mark.parametrize(("nodes", "line"), CHANGES)
 def test_a_later_run_repeats_only_what_leaves_no_trace(nodes, line):
-    model, done = Model(nodes, line), set()
-    while steps := model.plan(done):
+    model = Calm(nodes, line)
+    while steps := model.plan(model.done):
         model.perform(steps[0])
-        done |= {steps[0].key} if steps[0].action in UNOBSERVABLE else set()
         repeated = {step.key for step in model.plan()} - {step.key for step in steps[1:]}
         assert {action for action, _ in repeated} <= set(UNOBSERVABLE)
 
 
 def test_leadership_that_returns_is_handed_over_again():
-    model = Model({}, "remove cp3")
+    model = Calm({}, "remove cp3")
     done = {step.key for step in model.plan() if step.action in UNOBSERVABLE}
     model.leader = "cp3"
     assert [step.action for step in model.plan(done)][:2] == ["move-leader", "remove-member"]
 
 
 def test_the_old_node_stays_when_its_replacement_has_died():
-    model = Model({}, "replace cp3 --with cp9")
+    model = Calm({}, "replace cp3 --with cp9")
     model.perform(model.plan()[1])
-    model.nodes["cp9"] |= DEAD
-    survey = model.survey()
-    verdicts = judge(
-        Case(survey, model.intent, make_plan(survey, model.intent)), ["no-fault-tolerance"]
-    )
-    assert [verdict.guard for verdict in refusals(verdicts)] == ["unhealthy-member"]
+    model.hosts["cp9"] |= DEAD
+    assert model.verdict(())[1] == {"unhealthy-member"}
 
 
 def finished(line, minutes_ago):
-    model, done = Model({}, line), set()
-    while steps := model.plan(done):
+    model = Calm({}, line)
+    while steps := model.plan(model.done):
         model.perform(steps[0])
-        done.add(steps[0].key)
     record = replace(model.intent, finished_at=world.NOW - timedelta(minutes=minutes_ago))
     return replace(model.survey().cluster, operations=(record,))
 
@@ -148,7 +125,7 @@ def test_a_node_that_came_back_under_a_removed_name_is_a_new_target():
 def test_a_plan_that_strays_is_told_from_one_that_goes_on():
     def plan(cp3, done=(), leader="cp1"):
         survey = world.survey({"nodes": {"cp1": {}, "cp2": {}, "cp3": cp3}, "leader": leader})
-        return make_plan(survey, Model({}, "replace cp3 --with cp9").intent, done)
+        return make_plan(survey, Calm({}, "replace cp3 --with cp9").intent, done)
 
     agreed = plan({})
     assert plan({}, done=[agreed.steps[0].key]).follows(agreed)
@@ -176,10 +153,10 @@ def test_a_rival_that_falls_silent_is_still_one():
     ],
 )
 def test_undoing_a_join_spares_a_host_that_has_another_use(now, cause):
-    model = Model({}, "add cp9")
+    model = Calm({}, "add cp9")
     model.spares["cp9"] = now
     if {"worker", "learner"} & set(now):
-        model.nodes["cp9"] = now
+        model.hosts["cp9"] = now
     survey, (new,) = model.survey(), model.intent.arrivals
     reason = reason_to_spare(survey, model.intent, new, survey.newcomers["cp9"])
     assert cause in reason if cause else reason is None

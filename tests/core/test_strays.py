@@ -6,7 +6,7 @@ from datetime import timedelta
 import pytest
 
 from kubectl_etcd.core import pinning, strays
-from kubectl_etcd.core.guards import judge
+from kubectl_etcd.core.guards import GUARDS, judge_by
 from kubectl_etcd.core.guards.case import Case
 from kubectl_etcd.core.planner import make_plan
 from kubectl_etcd.core.verdicts import refusals
@@ -55,7 +55,9 @@ def test_only_the_very_machine_is_erased(cp3, actions, refused):
     intent = pinning.pin_stray(survey.cluster, world.request("remove cp3"), stray, "id", "me")
     plan = make_plan(survey, intent)
     assert [step.action for step in plan.steps] == actions
-    assert [verdict.guard for verdict in refusals(judge(Case(survey, intent, plan)))] == refused
+    assert [
+        verdict.guard for verdict in refusals(judge_by(GUARDS, Case(survey, intent, plan), ()))
+    ] == refused
 
 
 @pytest.mark.parametrize(

@@ -7,13 +7,10 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule
 
 from kubectl_etcd.core import record
-from kubectl_etcd.core.guards import judge
-from kubectl_etcd.core.guards.case import Case
 from kubectl_etcd.core.intent import Stage
-from kubectl_etcd.core.plan import UNOBSERVABLE, Action
-from kubectl_etcd.core.planner import make_plan
-from kubectl_etcd.core.verdicts import refusals
+from kubectl_etcd.core.plan import Action
 from tests.core import world
+from tests.core.model import Model
 
 COMMANDS = [
     "replace cp1=cp6 cp2=cp7 cp3=cp8",
@@ -28,8 +25,8 @@ SPARES = ("cp6", "cp7", "cp8")
 HOSTS = st.sampled_from(["cp1", "cp2", "cp3", "cp4", *SPARES])
 
 
-class Faults(RuleBasedStateMachine):
-    """`hosts` is the truth, in the words of world.py. A host is down when off or cut off."""
+class Faults(Model, RuleBasedStateMachine):
+    """A host is down when off or cut off."""
 
     @initialize(size=st.sampled_from([3, 3, 4, 5]), line=st.sampled_from(COMMANDS))
     def begin(self, size, line):
@@ -62,12 +59,6 @@ class Faults(RuleBasedStateMachine):
         leader = self.leader if self.has_quorum() else None
         return world.survey({"nodes": hosts, "spares": hosts, "leader": leader, "lock": self.rival})
 
-    def verdict(self):
-        survey = self.survey()
-        plan = make_plan(survey, self.intent, self.done)
-        refused = refusals(judge(Case(survey, self.intent, plan), ["no-fault-tolerance"]))
-        return plan.steps, {verdict.guard for verdict in refused}
-
     def true_reasons(self):
         ill = self.down & set(self.members())
         holds = {
@@ -85,7 +76,7 @@ class Faults(RuleBasedStateMachine):
     @rule(count=st.integers(1, 6))
     def go_on(self, count):
         for _ in range(count):
-            steps, refused = self.verdict()
+            steps, refused = self.verdict(self.done)
             assert refused <= self.true_reasons()
             if refused or not steps:
                 return
@@ -100,26 +91,12 @@ class Faults(RuleBasedStateMachine):
         return {name for name in self.voters() - self.down if self.hosts[name].get("api", True)}
 
     def perform(self, step):
-        swap = self.intent.swaps[step.swap]
-        old = self.hosts[swap.old.name] if swap.old else None
-        match step.action:
-            case Action.JOIN:
-                self.join(step.swap, swap.new)
-            case Action.MOVE_LEADER:
-                assert step.member.name in self.voters() - self.down
-                self.leader, self.handovers = step.member.name, self.handovers + 1
-            case Action.STOP:
-                old["api"] = False
-            case Action.REMOVE_MEMBER:
-                assert swap.old.name != self.leader
-                old["member"] = False
-            case Action.ERASE:
-                assert swap.old.name not in {*self.members(), *self.down}
-                old["blank"] = True
-            case Action.DELETE_NODE:
-                assert swap.old.name not in self.members()
-                old["node"] = False
-        self.done |= {step.key} if step.action in UNOBSERVABLE else set()
+        if step.action is Action.MOVE_LEADER:
+            assert step.member.name in self.voters() - self.down
+            self.handovers += 1
+        if step.action is Action.ERASE:
+            assert self.intent.swaps[step.swap].old.name not in self.down
+        super().perform(step)
 
     def join(self, index, new):
         """In three parts, so that a fault can fall between them."""
@@ -184,7 +161,7 @@ class Faults(RuleBasedStateMachine):
         self.mend()
         self.kill_the_plugin()
         self.go_on(100)
-        assert self.verdict() == ((), set())
+        assert self.verdict(self.done) == ((), set())
         olds, news = ({x.name for x in xs} for xs in (self.intent.departures, self.intent.arrivals))
         assert news <= self.voters() == set(self.members())
         assert not (olds - news) & self.voters()
@@ -194,3 +171,11 @@ class Faults(RuleBasedStateMachine):
 
 TestFaults = Faults.TestCase
 TestFaults.settings = settings(max_examples=80, stateful_step_count=25)
+
+
+def test_without_quorum_nobody_is_called_the_last_voter():
+    model = Faults()
+    model.begin(size=3, line=COMMANDS[0])
+    model.take_down(host="cp1")
+    model.take_down(host="cp2")
+    assert model.verdict(())[1] == {"quorum"}

@@ -8,8 +8,8 @@ from kubectl_etcd.core.intent import Arrival, Departure, Intent, Role, Stage, Sw
 from kubectl_etcd.core.members import Member
 from kubectl_etcd.core.plan import SNAPSHOT_KEY, Action, Done, Plan, Step
 from kubectl_etcd.core.planner import has_taken_over, reason_for, snapshot_step
-from kubectl_etcd.core.quorum import Quorum
 from kubectl_etcd.core.survey import Survey
+from kubectl_etcd.core.voters import Voters
 
 
 def make_plan(survey: Survey, intent: Intent, done: Done = (), *, has_hook: bool = False) -> Plan:
@@ -61,40 +61,6 @@ def joins_events(cluster: Cluster) -> bool:
 
 
 @dataclass
-class _Voter:
-    name: str
-    is_healthy: bool
-    zone: str | None
-    is_new: bool
-    member: Member | None = None
-
-
-class _Raft:
-    """One cluster's voters, as each step would leave them."""
-
-    def __init__(self, cluster: Cluster, intent: Intent, *, is_events: bool) -> None:
-        self.etcd, self.intent, self.is_events = cluster.etcd, intent, is_events
-        self.voters = [self._voter(cluster, member) for member in self.etcd.voters]
-        self.leader = self.voter(self.etcd.leader)
-
-    def _voter(self, cluster: Cluster, member: Member) -> _Voter:
-        seat, intent = cluster.seat_of(member), self.intent
-        arrivals = [new for new in intent.arrivals if intent.newcomer(new, self.etcd) == member]
-        zone = seat.zone or next((new.zone for new in arrivals), None)
-        return _Voter(seat.name, member.is_healthy_voter, zone, bool(arrivals), member)
-
-    def voter(self, member_id: int | None) -> _Voter | None:
-        return next((v for v in self.voters if v.member and v.member.id == member_id), None)
-
-    def heir(self) -> _Voter | None:
-        def merit(voter: _Voter) -> tuple[bool, bool]:
-            return not (voter.member and self.intent.is_leaving(voter.member)), voter.is_new
-
-        heirs = (voter for voter in self.voters if voter.is_healthy and voter is not self.leader)
-        return max(sorted(heirs, key=lambda voter: voter.name), key=merit, default=None)
-
-
-@dataclass
 class _Planner:
     survey: Survey
     intent: Intent
@@ -104,9 +70,9 @@ class _Planner:
 
     def __post_init__(self) -> None:
         self.cluster = cluster = self.survey.cluster
-        self.rafts = [_Raft(cluster, self.intent, is_events=False)]
+        self.rafts = [Voters(cluster, self.intent)]
         if view := cluster.of_events:
-            self.rafts.append(_Raft(view, self.intent.of_events(view.etcd), is_events=True))
+            self.rafts.append(Voters(view, self.intent.of_events(view.etcd), is_events=True))
         self.serving = {seat.name for seat in cluster.seats if seat.serves_api}
         # Whether the lists are out of date for what is planned, and whether any step mends them.
         self.is_outdated = self.has_repointed = self.drops_a_voter = False
@@ -116,14 +82,13 @@ class _Planner:
         action: Action,
         text: str,
         index: int,
-        raft: _Raft | None = None,
+        raft: Voters | None = None,
         member: Member | None = None,
     ) -> None:
         raft = raft or self.rafts[0]
-        quorum = Quorum(len(raft.voters), sum(voter.is_healthy for voter in raft.voters))
-        zones = tuple(voter.zone for voter in raft.voters)
         text += " (events)" * raft.is_events
-        step = Step(action, text, index, quorum, len(self.serving), zones, member, raft.is_events)
+        after = raft.quorum, len(self.serving), raft.zones
+        step = Step(action, text, index, *after, member, raft.is_events)
         if step.key not in self.done:
             self.steps.append(step)
 
@@ -157,10 +122,10 @@ class _Planner:
         if self.has_hook and not new.is_announced:
             self.add(Action.HOOK_JOINED, f"Run the hook: {new.label} has joined", index)
 
-    def _join_member(self, index: int, new: Arrival, raft: _Raft) -> None:
+    def _join_member(self, index: int, new: Arrival, raft: Voters) -> None:
         member = raft.intent.newcomer(new, raft.etcd)
-        if not raft.voter(member.id if member else None):
-            raft.voters.append(_Voter(new.label, True, new.zone, is_new=True))
+        if not raft.find(member):
+            raft.admit(new, serves_api=False)
             text = f"Set up {new.member_name} on {new.label} as a learner, then promote it"
             self.add(Action.JOIN, text, index, raft)
             self.is_outdated |= servers.names_members(self.cluster)
@@ -198,15 +163,14 @@ class _Planner:
         if has_member:
             self.add(Action.UNINSTALL, f"Take etcd and its data off {old.name}", index)
 
-    def _remove_member(self, index: int, raft: _Raft) -> None:
+    def _remove_member(self, index: int, raft: Voters) -> None:
         old = raft.intent.swaps[index].old
         if not old or not (member := raft.etcd.member(old.member_id)):
             return
-        voter = raft.voter(member.id)
-        if voter and voter is raft.leader and (heir := raft.heir()):
-            raft.leader, text = heir, f"Move leadership from {voter.name} to {heir.name}"
-            self.add(Action.MOVE_LEADER, text, index, raft, heir.member)
-        raft.voters = [other for other in raft.voters if other is not voter]
+        voter = raft.find(member)
+        if handover := raft.hand_over(voter):
+            self.add(Action.MOVE_LEADER, handover[0], index, raft, handover[1])
+        raft.drop(voter)
         self.add(Action.REMOVE_MEMBER, f"Remove member {member.hex_id}", index, raft)
         self.drops_a_voter |= not member.is_dead and not member.is_learner
         if member.is_dead and not member.is_learner:

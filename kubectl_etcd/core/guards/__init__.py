@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import TypeVar
 
 from kubectl_etcd.core.guards import external, joining, leaving, membership, settings, standing
-from kubectl_etcd.core.guards.case import Case, Guard, Remarks
+from kubectl_etcd.core.guards.case import Guard, Remarks
 from kubectl_etcd.core.guards.rescuing import RESCUE_GUARDS
 from kubectl_etcd.core.guards.upkeep import CURE_GUARDS, DEFRAG_GUARDS, DISARM_GUARDS
 from kubectl_etcd.core.verdicts import NotChecked, Objection, Outcome, Verdict
@@ -54,10 +54,6 @@ EXTERNAL_GUARDS = {
 GUARD_IDS = tuple(
     {**EXTERNAL_GUARDS, **DEFRAG_GUARDS, **DISARM_GUARDS, **CURE_GUARDS, **RESCUE_GUARDS}
 )
-
-
-def judge(case: Case, accepted: Collection[str] = ()) -> tuple[Verdict, ...]:
-    return judge_by(GUARDS, case, accepted)
 
 
 def judge_by(

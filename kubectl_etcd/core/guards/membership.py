@@ -70,6 +70,8 @@ def pending_learner(case: Case) -> Remarks:
 
 
 def last_member(case: Case) -> Remarks:
+    if not case.cluster.quorum.holds and case.cluster.quorum.voters > 1:
+        return  # all look dead then, which is for `quorum` to explain
     for step in case.plan.steps:
         if not step.quorum.voters:
             yield Objection(

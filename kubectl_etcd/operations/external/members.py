@@ -12,13 +12,13 @@ from kubectl_etcd.core.installation import Identity, Installation
 from kubectl_etcd.core.intent import Role, Stage
 from kubectl_etcd.core.members import Etcd, Health, Member
 from kubectl_etcd.core.plan import Step
-from kubectl_etcd.core.words import size
 from kubectl_etcd.etcd.client import EtcdError
 from kubectl_etcd.hosts.host import Host
-from kubectl_etcd.kubeadm import join as kubeadm
 from kubectl_etcd.kubeadm import provisioning
+from kubectl_etcd.kubeadm.etcd_log import FATAL, TROUBLING
+from kubectl_etcd.operations.joining.headway import Headway, Stalled
 from kubectl_etcd.operations.joining.newcomer import Newcomer
-from kubectl_etcd.operations.joining.watch import FATAL_SECONDS, WORTH_SHOWING, Stalled
+from kubectl_etcd.operations.joining.undo import forget_if_untouched
 from kubectl_etcd.operations.run import Run
 from kubectl_etcd.operations.steps import erase, membership, snapshot
 from kubectl_etcd.operations.steps.membership import TryAgain
@@ -40,9 +40,7 @@ def join(run: Run, step: Step) -> None:
             _set_up(new, step, host, facts, run.surveyor.host(found[0].address, found[1]), pattern)
         _promote_when_in_sync(new, step, host, pattern, began + facts.clock_offset - 1)
     except Stalled as cause:
-        said = provisioning.complaint(
-            host, pattern, began - 60, ("fatal", "panic", "error", "warn")
-        )
+        said = provisioning.complaint(host, pattern, began - 60, FATAL + TROUBLING)
         failure = f"The member on {new.label} did not come up: {cause}."
         failure += f"\n  etcd there says: {said}" * bool(said)
         if undo(new, step):
@@ -111,7 +109,7 @@ def _set_up(
 def _promote_when_in_sync(
     new: Newcomer, step: Step, host: Host, pattern: Installation, since: float
 ) -> None:
-    run, received, headway = new.run, 0, time.monotonic()
+    run, headway = new.run, Headway(new.run, host, pattern.data_dir)
     while True:
         time.sleep(0.5)
         run.check_lock()
@@ -128,17 +126,11 @@ def _promote_when_in_sync(
                 with contextlib.suppress(TryAgain):
                     membership.promote(raft, member)
                     return
-            whole = max(voter.db_in_use or 0 for voter in etcd.voters)
-            has = min(whole, run.persist(lambda: kubeadm.data_size(host, pattern.data_dir)))
-            if has > received:
-                received, headway = has, time.monotonic()
-                if whole > WORTH_SHOWING and has < whole * 0.9:
-                    run.reporter.note(f"catching up: {size(has)} of about {size(whole)}")
-            is_late = time.monotonic() > headway + FATAL_SECONDS and not member.answers
-            if is_late and provisioning.complaint(host, pattern, since, ("fatal", "panic")):
+            headway.measure(etcd)
+            is_late = headway.is_overdue and not member.answers
+            if is_late and provisioning.complaint(host, pattern, since, FATAL):
                 raise Stalled("its etcd does not start")
-        if time.monotonic() > headway + run.conduct.timeout:
-            raise Stalled(f"it has made no headway for {run.conduct.timeout:g} s")
+        headway.insist()
 
 
 def undo(new: Newcomer, step: Step) -> bool:
@@ -163,12 +155,7 @@ def undo(new: Newcomer, step: Step) -> bool:
         provisioning.uninstall(reached[0], own, with_keys=with_keys, keep_data=not member)
     if not step.is_events:
         new.record(Stage.PLANNED)
-        are_all_there = not any(
-            old.member_id and not run.cluster.etcd.member(old.member_id)
-            for old in run.intent.departures
-        )
-        if are_all_there and all(other.stage is Stage.PLANNED for other in run.intent.arrivals):
-            run.forget()
+        forget_if_untouched(run)
     return True
 
 

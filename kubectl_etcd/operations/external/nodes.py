@@ -83,8 +83,7 @@ def _own_nodes(new: Newcomer) -> list[Node]:
 def _erase(new: Newcomer, host: Host, facts: HostFacts) -> None:
     wipe(new.run, host, facts, "", keep_addons=True)
     for node in _own_nodes(new):
-        nodes.delete(new.run.session.api, node)
-    new.run.surveyor.look_for_workers_again()
+        new.run.surveyor.delete_node(node)
 
 
 def erase(run: Run, step: Step) -> None:

@@ -11,9 +11,11 @@ from kubectl_etcd.hosts import jobs
 from kubectl_etcd.hosts.host import Host
 from kubectl_etcd.kube import tokens
 from kubectl_etcd.kubeadm import join as kubeadm
+from kubectl_etcd.kubeadm.etcd_log import FATAL, TROUBLING
 from kubectl_etcd.operations.joining import undo
+from kubectl_etcd.operations.joining.headway import Stalled
 from kubectl_etcd.operations.joining.newcomer import Newcomer, issue_token
-from kubectl_etcd.operations.joining.watch import Overtaken, Stalled, Watch
+from kubectl_etcd.operations.joining.watch import Overtaken, Watch
 from kubectl_etcd.operations.run import Run
 from kubectl_etcd.operations.steps import membership
 from kubectl_etcd.operations.steps.membership import TryAgain
@@ -118,13 +120,13 @@ def _see_through(new: Newcomer, host: Host, *, is_ours: bool) -> None:
         if state.code and kubeadm.gave_up_on_learner(state.log):
             watch.until_it_is_promoted()
         elif state.code != 0 and is_ours:
-            raise Stalled(cause_of(state))
+            raise Stalled(cause_of(state).lstrip())
     except Overtaken as cause:
         jobs.stop(host)
         undo.undo(new)
         raise TryAgain(str(cause)) from None
     except Stalled as cause:
-        raise _undone(new, host, str(cause)) from None
+        raise _undone(new, host, f"  {cause}") from None
 
 
 def cause_of(state: jobs.JobState) -> str:
@@ -132,14 +134,11 @@ def cause_of(state: jobs.JobState) -> str:
 
 
 def _undone(new: Newcomer, host: Host, cause: str) -> Failure:
-    run = new.run
-    complaints = (kubeadm.etcd_complaint(host, levels) for levels in ("fatal|panic", "error|warn"))
+    complaints = (kubeadm.etcd_complaint(host, levels) for levels in (FATAL, TROUBLING))
     if complaint := next(filter(None, complaints), None):
         cause += f"\n  etcd there says: {complaint}"
     failure = f"kubeadm join failed on {new.label}:\n{cause}"
     if not undo.undo(new):
         return Failure(f"{failure}\nIts member is a voter already, and stays one.")
-    are_all_there = all(run.cluster.etcd.member(old.member_id) for old in run.intent.departures)
-    if are_all_there and all(other.stage is Stage.PLANNED for other in run.intent.arrivals):
-        run.forget()
+    undo.forget_if_untouched(new.run)
     return Failure(f"{failure}\nThe join was undone, on the host and in etcd.")

@@ -8,6 +8,7 @@ from kubectl_etcd.hosts.host import Host
 from kubectl_etcd.kube import nodes
 from kubectl_etcd.kubeadm import reset
 from kubectl_etcd.operations.joining.newcomer import Newcomer
+from kubectl_etcd.operations.run import Run
 from kubectl_etcd.operations.steps import membership
 from kubectl_etcd.operations.steps.erase import wipe
 
@@ -42,6 +43,15 @@ def undo(new: Newcomer) -> bool:
     return True
 
 
+def forget_if_untouched(run: Run) -> None:
+    """With its first join undone, an operation has left nothing to continue or to drop."""
+    members = (old.member_id for old in run.intent.departures if old.member_id)
+    if all(map(run.cluster.etcd.member, members)) and all(
+        new.stage is Stage.PLANNED for new in run.intent.arrivals
+    ):
+        run.forget()
+
+
 def erase(new: Newcomer, host: Host, facts: HostFacts) -> None:
     run, arrival, member = new.run, new.arrival, new.member()
     # A member that has run cannot start again from an empty folder.
@@ -50,5 +60,4 @@ def erase(new: Newcomer, host: Host, facts: HostFacts) -> None:
     wipe(run, host, facts, run.config.data_dir, keep_addons=True)
     for node in nodes.named(run.session.api, [arrival.name]):
         if node.machine_id == arrival.machine_id and arrival.address in node.addresses:
-            nodes.delete(run.session.api, node)
-    run.surveyor.look_for_workers_again()
+            run.surveyor.delete_node(node)

@@ -7,11 +7,12 @@ from typing import TypeVar
 
 from kubectl_etcd.core.errors import Failure
 from kubectl_etcd.core.members import Health
-from kubectl_etcd.core.words import size
 from kubectl_etcd.etcd.client import EtcdError
 from kubectl_etcd.hosts import jobs
 from kubectl_etcd.hosts.host import Host
 from kubectl_etcd.kubeadm import join as kubeadm
+from kubectl_etcd.kubeadm.etcd_log import FATAL
+from kubectl_etcd.operations.joining.headway import Headway, Stalled
 from kubectl_etcd.operations.joining.newcomer import Newcomer
 from kubectl_etcd.operations.steps import membership
 from kubectl_etcd.operations.steps.membership import TryAgain
@@ -19,13 +20,6 @@ from kubectl_etcd.operations.steps.membership import TryAgain
 T = TypeVar("T")
 # Between looks at the new member's data, and between looks for what may hold it up.
 MEASURE_SECONDS, DIAGNOSE_SECONDS = 3, 10
-# A member that cannot find its peers exits, and its next start may well succeed.
-FATAL_SECONDS = 30
-WORTH_SHOWING = 10**7
-
-
-class Stalled(Failure):
-    pass
 
 
 class Overtaken(Failure):
@@ -36,16 +30,16 @@ class Watch:
     def __init__(self, new: Newcomer, host: Host) -> None:
         self._new, self._run, self._host = new, new.run, host
         self._phase: str | None = None
-        # The most so far, so that a transfer that keeps starting again is no headway.
-        self._received = 0
-        self._headway = self._measured = self._diagnosed = time.monotonic()
+        self._headway = Headway(new.run, host, new.run.config.data_dir)
+        self._measured = self._diagnosed = time.monotonic()
         self._suspicion = ""
 
     def until_the_job_ends(self) -> jobs.JobState:
         def ended() -> jobs.JobState | None:
             state = self._run.persist(lambda: jobs.poll(self._host))
             if (phase := kubeadm.phase_in(state.log)) and phase != self._phase:
-                self._phase, self._headway = phase, time.monotonic()
+                self._phase = phase
+                self._headway.mark()
                 self._run.reporter.note(f"kubeadm: {phase}")
             return None if state.is_running else state
 
@@ -72,26 +66,14 @@ class Watch:
                 return result
             now = time.monotonic()
             if now > self._measured + MEASURE_SECONDS:
-                self._measure()
+                self._headway.measure(self._run.cluster.etcd)
+                self._measured = time.monotonic()
             if now > self._diagnosed + DIAGNOSE_SECONDS:
                 with contextlib.suppress(EtcdError):
-                    self._diagnose(now - self._headway)
-            if now > self._headway + self._run.conduct.timeout:
-                raise Stalled(f"  it has made no headway for {self._run.conduct.timeout:g} s")
+                    self._diagnose()
+            self._headway.insist()
 
-    def _measure(self) -> None:
-        run, members = self._run, self._run.cluster.etcd.members
-        received = run.persist(lambda: kubeadm.data_size(self._host, run.config.data_dir))
-        # A member that has caught up goes on growing with the cluster, which is no headway.
-        received = min(received, max(member.db_size or 0 for member in members))
-        self._measured = time.monotonic()
-        if received > self._received:
-            self._received, self._headway = received, self._measured
-            whole = max(member.db_in_use or 0 for member in members)
-            if whole > WORTH_SHOWING and received < whole * 0.9:
-                run.reporter.note(f"catching up: {size(received)} of about {size(whole)}")
-
-    def _diagnose(self, idle: float) -> None:
+    def _diagnose(self) -> None:
         self._diagnosed = time.monotonic()
         cluster = self._run.session.observe()
         member = self._run.intent.newcomer(self._new.arrival, cluster.etcd)
@@ -104,8 +86,8 @@ class Watch:
         self._suspicion = suspicion
         is_running = member and member.answers
         if (
-            idle > FATAL_SECONDS
+            self._headway.is_overdue
             and not is_running
-            and kubeadm.etcd_complaint(self._host, "fatal|panic")
+            and kubeadm.etcd_complaint(self._host, FATAL)
         ):
-            raise Stalled("  its etcd does not start")
+            raise Stalled("its etcd does not start")

@@ -8,7 +8,7 @@ from kubectl_etcd.core.addresses import API_PORT, host_of, is_loopback, split
 from kubectl_etcd.core.errors import Failure
 from kubectl_etcd.core.hosts import Addon, HostFacts
 from kubectl_etcd.core.intent import Departure
-from kubectl_etcd.core.nodes import CALLERS_KUBECONFIG, CONTROL_PLANE_LABEL, KUBELET_CONF, Node
+from kubectl_etcd.core.nodes import CALLERS_KUBECONFIG, KUBELET_CONF, Node
 from kubectl_etcd.core.plan import Step
 from kubectl_etcd.hosts import safety_net
 from kubectl_etcd.hosts.host import Host
@@ -192,7 +192,4 @@ def _leave_its_address(run: Run, old: Departure, facts: HostFacts | None) -> Non
 
 
 def delete_node(run: Run, step: Step) -> None:
-    node = _node(run, _departure(run, step))
-    nodes.delete(run.session.api, node)
-    if CONTROL_PLANE_LABEL not in node.labels:  # as when a removed host's kubelet registers anew
-        run.surveyor.look_for_workers_again()
+    run.surveyor.delete_node(_node(run, _departure(run, step)))
