@@ -37,6 +37,19 @@ def test_clients_do_not_feel_a_large_database_being_defragmented(desk):
     desk.assert_control_plane(*NODES)
 
 
+def test_a_member_that_fails_while_an_api_server_stops_ends_the_run(desk):
+    desk.load(160, keys=110)
+    desk.make_leader("cp3")
+    with desk.started("defrag", "--compact", *desk.ssh) as running:
+        running.until(r"\] Defragment cp1.* stop its API server")
+        desk.lab["cp2"].sh("pkill -STOP -x etcd")
+        assert running.finish() == 1
+    desk.lab["cp2"].sh("pkill -CONT -x etcd")
+    assert "cp2 has stopped answering. So cp1 was not defragmented." in running.output
+    desk.lab.wait_until_serving(*NODES)
+    assert min(sizes(desk)) > 160 * 10**6
+
+
 @pytest.mark.every_release
 def test_one_command_leads_out_of_nospace_by_ssh_and_with_only_a_kubeconfig(desk):
     lab = desk.lab

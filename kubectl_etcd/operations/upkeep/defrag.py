@@ -17,7 +17,7 @@ from kubectl_etcd.core.verdicts import refusals
 from kubectl_etcd.core.words import command, counted, size
 from kubectl_etcd.etcd.client import EtcdError
 from kubectl_etcd.kube import leases, nodes, permissions
-from kubectl_etcd.kubeadm import static_pods
+from kubectl_etcd.kubeadm import page_cache, static_pods
 from kubectl_etcd.operations import host_locks
 from kubectl_etcd.operations.consent import DRY_RUN, first_look, seek_consent
 from kubectl_etcd.operations.options import Access, Conduct
@@ -27,12 +27,15 @@ from kubectl_etcd.operations.sequence import stopped
 from kubectl_etcd.operations.session import Session
 from kubectl_etcd.operations.steps import leadership
 from kubectl_etcd.operations.steps.leave import SAFETY_NET_SECONDS
-from kubectl_etcd.operations.steps.membership import TryAgain
+from kubectl_etcd.operations.steps.membership import TryAgain, confirm_as_judged
 from kubectl_etcd.operations.surveyor import Surveyor
 from kubectl_etcd.operations.upkeep.alarms import disarm_and_see
+from kubectl_etcd.support.threads import each
 
 MOST_HANDOVERS = 6
 RESTART_SECONDS = 180
+# A way in through pods may falter while an API server stops.
+CONFIRM_SECONDS = 10
 # Pages that a compaction frees count as free only some commits later, and each call makes one.
 COMPACT_CALLS = 3
 
@@ -111,18 +114,44 @@ def _perform(run: _DefragRun, step: Step) -> None:
     else:
         assert step.member is not None
         is_spared = not step.is_events and run.defrag.stops_api_server(step.member)
+        _preload(own, step.member)
         with _without_api_server(run, step.member) if is_spared else contextlib.nullcontext():
+            _confirm_the_others(own, step.member)
             _defragment(own, step.member)
 
 
+def _preload(run: Run, member: Member) -> None:
+    seat = run.cluster.seat_of(member)
+    own = run.survey.seat_installation(seat, is_events=run.is_events) or seat.node
+    if (facts := run.survey.seat_host(seat)) and own and own.data_dir:
+        with contextlib.suppress(Failure):  # it only shortens the stall
+            page_cache.preload(run.surveyor.host(seat.address, facts), own.data_dir)
+
+
 def _compact(run: Run) -> None:
-    survivors = run.survivors
+    survivors, members = run.survivors, [m for m in run.cluster.etcd.voters if m.is_healthy_voter]
+    each(lambda member: _preload(run, member), members)
     revision = survivors.any(lambda client: client.status()).revision
-    for member in (m for m in run.cluster.etcd.voters if m.is_healthy_voter):
+    for member in members:
         for _ in range(COMPACT_CALLS):
             run.check_lock()
             survivors.through(member.id, lambda c: c.compact(revision), run.conduct.timeout)
     run.reporter.note(f"compacted at revision {revision}")
+
+
+def _confirm_the_others(run: Run, member: Member) -> None:
+    """Reading the database and stopping the API server may have taken minutes."""
+    deadline = time.monotonic() + CONFIRM_SECONDS
+    while True:
+        try:
+            confirm_as_judged(run, but=member)
+        except TryAgain as cause:
+            if time.monotonic() > deadline:
+                name = run.cluster.name_of(member)
+                raise Failure(f"{cause} So {name} was not defragmented.") from None
+            time.sleep(0.5)
+        else:
+            return
 
 
 def _defragment(run: Run, member: Member) -> None:
