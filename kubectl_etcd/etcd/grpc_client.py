@@ -44,6 +44,8 @@ class GrpcClient:
             ("grpc.ssl_target_name_override", address.host),
             ("grpc.enable_http_proxy", 0),
             ("grpc.enable_retries", 0),
+            # A snapshot comes in 32 KiB messages, each of which would pass between two threads.
+            ("SingleThreadedUnaryStream", 1),
             # A shared connection would bring along the back-off of an earlier failure.
             ("grpc.use_local_subchannel_pool", 1),
         ]

@@ -98,7 +98,9 @@ class Run:
         return replace(self, survey=survey, intent=intent, is_events=True)
 
     def look(self, cluster: Cluster | None = None) -> Survey:
-        cluster = cluster or self.session.observe()
+        return self._survey(cluster) if cluster else self.surveyor.observe_and_survey(self._survey)
+
+    def _survey(self, cluster: Cluster) -> Survey:
         arrivals = [swap.new for swap in self.intent.swaps if swap.new and not swap.in_place]
         survey = self.surveyor.survey(
             cluster,

@@ -1,8 +1,10 @@
 """Looks at the hosts and workloads that a change concerns, and keeps the way to each host."""
 
 import contextlib
+import time
 from collections.abc import Callable, Collection, Iterable, Iterator
-from dataclasses import replace
+from concurrent.futures import Future
+from dataclasses import dataclass, replace
 from functools import partial
 
 from kubectl_etcd.core import inheritance
@@ -11,7 +13,7 @@ from kubectl_etcd.core.errors import Failure
 from kubectl_etcd.core.hosts import NO_ACCESS, HostFacts, HostFailure, HostReport, Obstacle
 from kubectl_etcd.core.intent import Departure, Swap
 from kubectl_etcd.core.mapping import Seat
-from kubectl_etcd.core.nodes import Node
+from kubectl_etcd.core.nodes import KubeadmConfig, Node
 from kubectl_etcd.core.survey import Survey
 from kubectl_etcd.hosts.host import Host, ProvenHost, Unreachable
 from kubectl_etcd.kube import drain, nodes
@@ -23,6 +25,19 @@ from kubectl_etcd.support.threads import each, spawn
 
 CHANCES = 2
 WORKERS_AT_ONCE = 16
+FRESH_SECONDS = 1
+
+
+@dataclass(frozen=True)
+class _Question:
+    host: Host
+    config: KubeadmConfig
+    paths: tuple[str, ...]
+    peer: str
+    asks_version: bool
+
+    def ask(self) -> HostFacts:
+        return examine(self.host, self.config, self.paths, self.peer, ask_version=self.asks_version)
 
 
 class Surveyor:
@@ -35,6 +50,20 @@ class Surveyor:
         self._silent: dict[str, HostReport] = {}
         self._workers: tuple[Node, ...] | None = None
         self._versions: dict[str, str | None] = {}
+        # What each host that answered the last survey was asked, and the answers now on their way.
+        self._asked: dict[str, _Question] = {}
+        self._early: list[tuple[_Question, Future[HostFacts]]] = []
+
+    def observe_and_survey(self, survey: Callable[[Cluster], Survey]) -> Survey:
+        """Asks the hosts while the cluster is observed, since the questions seldom change."""
+        began, asked, self._asked = time.monotonic(), self._asked, {}
+        early = [(q, spawn(q.ask)) for q in asked.values() if not q.host.is_through_pod]
+        cluster = self._session.observe()
+        self._early = early if time.monotonic() < began + FRESH_SECONDS else []
+        try:
+            return survey(cluster)
+        finally:
+            self._early = []
 
     def survey(
         self,
@@ -155,7 +184,9 @@ class Surveyor:
         try:
             self._hosts[key] = host = reach()
             version = self._versions.get(key)
-            facts = examine(host, config, sorted(paths), peer, ask_version=not version)
+            question = _Question(host, config, tuple(sorted(paths)), peer, not version)
+            early = next((answer for q, answer in self._early if q == question), None)
+            facts = early.result() if early else question.ask()
             if config.external:
                 facts = installations.added_to(facts, host)
                 for machine in (m for m in cluster.inventory.machines if m.ip in facts.addresses):
@@ -165,6 +196,7 @@ class Surveyor:
         except Failure as error:
             return HostFailure(Obstacle.DENIED, str(error))
         self._versions[key] = version = version or facts.kubeadm_version
+        self._asked[key] = replace(question, asks_version=not version)
         return replace(facts, kubeadm_version=version)
 
     def host(self, address: str, facts: HostFacts) -> Host:

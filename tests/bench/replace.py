@@ -59,12 +59,13 @@ def main():
     with fresh_desk() as desk:
         lab = desk.lab
         desk.make_leader("cp1")
-        for _ in range(RUNS):
+        for _ in range(1 + RUNS):
             ours.append(under_load(desk, lambda: timed_lines(desk, "cp3", "cp4")))
             lab.reinstall("cp3")
             by_hand = lab.desk_command("sh", "-ec", RUNBOOK, "sh", "cp4", "cp3")
             theirs.append(under_load(desk, lambda argv=by_hand: run(*argv)))
             lab.reinstall("cp4")
+    del ours[0], theirs[0]  # whichever goes first also waits for the lab's programs to be read
     compare("replace", (own[0] for own in ours), (other[0] for other in theirs))
     for title, runs in (("plugin", ours), ("runbook", theirs)):
         failed, slowest = [r[1] for r in runs], spread((r[2] for r in runs), " s")

@@ -106,7 +106,7 @@ class Loopback:
         files = files or [self.pki / name for name in CLIENT_FILES]
         return Credentials.checked(list(map(str, files)), [file.read_bytes() for file in files])
 
-    def client(self, kind, number, seconds=5, files=None):
+    def client(self, kind, number, *others, seconds=5, files=None):
         files = files or [self.pki / name for name in CLIENT_FILES]
         if kind == "grpc":
             return GrpcClient(self.address(number), self.credentials(files), seconds)
@@ -114,7 +114,8 @@ class Loopback:
         def execute(argv, limit):
             return process.run([str(self.programs / argv[0]), *argv[1:]], limit)
 
-        return EtcdctlClient(execute, self.url(number), tuple(map(str, files)), seconds)
+        urls = ",".join(map(self.url, (number, *others)))
+        return EtcdctlClient(execute, urls, tuple(map(str, files)), seconds)
 
 
 def _reserved():

@@ -130,6 +130,18 @@ def test_a_dead_member_gives_no_answer_and_can_be_removed(etcd, connect, death):
         assert ids[follower] not in {member.id for member in connect(leader).members().members}
 
 
+def test_one_etcdctl_asks_several_members_and_fails_if_any_is_dead(etcd):
+    each = {etcd.url(n): etcd.client("grpc", n).status().member_id for n in range(3)}
+    together = etcd.client("etcdctl", 0, 1, 2)
+    assert {url: status.member_id for url, status in together.statuses().items()} == each
+    together.read_through_each()
+    etcd.kill(roles(partial(etcd.client, "grpc"))[1])
+    together = etcd.client("etcdctl", 0, 1, 2, seconds=1)
+    for call in (together.statuses, together.read_through_each):
+        with pytest.raises(NoAnswer):
+            call()
+
+
 def test_without_quorum_status_answers_and_the_list_does_not(etcd, connect):
     etcd.kill(1)
     etcd.kill(2)
