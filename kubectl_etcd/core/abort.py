@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from kubectl_etcd.core import advice
+from kubectl_etcd.core.cluster import Cluster
 from kubectl_etcd.core.hosts import HostFacts, sign_of_another_cluster
-from kubectl_etcd.core.intent import Arrival, Intent, Stage
+from kubectl_etcd.core.intent import Arrival, Departure, Intent, Stage
 from kubectl_etcd.core.plan import Action, Plan, standing_step
 from kubectl_etcd.core.survey import Survey
 from kubectl_etcd.core.verdicts import Objection, Verdict, verdicts_from
@@ -63,3 +64,15 @@ def judge_abort(survey: Survey) -> tuple[Verdict, ...]:
         "api-unavailable": None if cluster.config else advice.without_api(cluster),
     }
     return verdicts_from(objections)
+
+
+def is_untouched(cluster: Cluster, intent: Intent) -> bool:
+    """Whether all that is to leave is still there, and nothing has come."""
+
+    def is_whole(old: Departure) -> bool:
+        has_member = not old.member_id or cluster.etcd.member(old.member_id)
+        has_node = not old.node_uid or cluster.node(old.node_uid)
+        return bool(has_member and has_node and not old.is_stray)
+
+    is_planned = all(new.stage is Stage.PLANNED for new in intent.arrivals)
+    return is_planned and all(map(is_whole, intent.departures))

@@ -60,11 +60,7 @@ class Api:
     def identity(self) -> list[tuple[str, str]]:
         """The headers that say who asks, and as whom."""
         own = self.kubeconfig
-        values = [
-            ("Authorization", own.login.header()),
-            ("Impersonate-User", own.as_user),
-            *(("Impersonate-Group", group) for group in own.as_groups),
-        ]
+        values = [("Authorization", own.login.header()), *own.impersonation]
         # Headers go out as Latin-1, and Kubernetes reads them as UTF-8.
         return [(name, value.encode().decode("latin-1")) for name, value in values if value]
 

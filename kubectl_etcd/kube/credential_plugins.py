@@ -51,6 +51,8 @@ def run_plugin(cluster: Entry, user: Entry) -> Grant:
         logging.root.removeHandler(complaints)
     if complaints.messages:
         raise BadInput(f"{subject} failed: {complaints.messages[0]}")
+    if not grant.header and not grant.pair:
+        raise BadInput(f"{subject} gave no credentials. Of the auth-providers, only oidc is known.")
     return grant
 
 

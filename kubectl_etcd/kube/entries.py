@@ -23,6 +23,12 @@ class Entry:
             raise unusable(self.file, f"{field} is not text")
         return "" if value is None else str(value)
 
+    def texts(self, field: str) -> tuple[str, ...]:
+        values = self.fields.get(field) or []
+        if not isinstance(values, list):
+            raise unusable(self.file, f"{field} is no list")
+        return tuple(map(str, values))
+
     def content(self, field: str) -> bytes:
         """Embedded, or else in the file that the field names."""
         if embedded := self.text(f"{field}-data"):
@@ -47,8 +53,7 @@ class Entries:
     def __init__(self, paths: str) -> None:
         self.current = ""
         self.named: dict[str, dict[str, Entry]] = defaultdict(dict)
-        files = (Path(os.path.expanduser(path)) for path in paths.split(os.pathsep))
-        for file in filter(os.path.isfile, files):
+        for file in filter(os.path.isfile, map(Path, paths.split(os.pathsep))):
             found = documents.read_yaml(file, documents.LARGEST_JSON)
             if found and found[0] is not None:
                 self._add(found[0], file)
@@ -63,8 +68,12 @@ class Entries:
             known, items = self.named[kind], document.get(f"{kind}s") or []
             if not isinstance(items, list) or not all(isinstance(item, dict) for item in items):
                 raise unusable(file, f"{kind}s is no list of mappings")
+            seen = set()
             for item in items:
                 name, fields = Entry(item, file).text("name"), item.get(kind) or {}
+                if name in seen:
+                    raise unusable(file, f"it has two {kind}s named {name!r}")
+                seen.add(name)
                 if not isinstance(fields, dict):
                     raise unusable(file, f"the {kind} {name!r} is no mapping")
                 known.setdefault(name, Entry(fields, file))

@@ -4,7 +4,7 @@ import os
 import ssl
 from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import SplitResult
+from urllib.parse import SplitResult, quote
 
 from kubectl_etcd.core.errors import BadInput
 from kubectl_etcd.core.inheritance import ADMIN_CONF
@@ -12,6 +12,8 @@ from kubectl_etcd.kube.entries import Entries, Entry, unusable
 from kubectl_etcd.kube.login import Login
 from kubectl_etcd.kube.proxies import proxy_for
 from kubectl_etcd.support.tls import client_context
+
+Headers = tuple[tuple[str, str], ...]
 
 
 class NoKubeconfig(BadInput):
@@ -32,6 +34,7 @@ class Kubeconfig:
     login: Login
     as_user: str | None
     as_groups: tuple[str, ...]
+    impersonation: Headers
 
 
 def load(
@@ -58,6 +61,10 @@ def load(
             f"Context {chosen!r} does not verify the API server's certificate. "
             "Give its cluster an https server and a certificate-authority."
         )
+    try:
+        cluster.text("tls-server-name").encode("idna")
+    except UnicodeError:
+        raise unusable(cluster.file, "its tls-server-name is no host name") from None
     ca, login = cluster.content("certificate-authority"), Login(cluster, user)
     try:
         proxy = proxy_for(server, cluster.text("proxy-url"))
@@ -67,9 +74,8 @@ def load(
         raise unusable(paths, f"its certificates or its key do not load ({cause})") from None
     except ValueError as error:
         raise unusable(paths, str(error)) from None
-    groups = user.fields.get("as-groups") or []
-    if not isinstance(groups, list):
-        raise unusable(user.file, "as-groups is no list")
+    as_user, as_groups = as_user or user.text("as"), as_groups or user.texts("as-groups")
+    impersonation = _impersonation(as_user, as_groups, user)
     return Kubeconfig(
         paths=paths,
         context=chosen,
@@ -80,9 +86,28 @@ def load(
         ca=ca,
         tls=tls,
         login=login,
-        as_user=as_user or user.text("as") or None,
-        as_groups=as_groups if as_user else tuple(map(str, groups)),
+        as_user=as_user or None,
+        as_groups=as_groups,
+        impersonation=impersonation,
     )
+
+
+def _impersonation(name: str, groups: tuple[str, ...], user: Entry) -> Headers:
+    if not isinstance(extra := user.fields.get("as-user-extra") or {}, dict):
+        raise unusable(user.file, "as-user-extra is no mapping")
+    headers = [
+        ("Impersonate-User", name),
+        ("Impersonate-Uid", user.text("as-uid")),
+        *(("Impersonate-Group", group) for group in groups),
+        *(
+            (f"Impersonate-Extra-{quote(str(key), safe='')}", value)
+            for key in extra
+            for value in Entry(extra, user.file).texts(key)
+        ),
+    ]
+    if not all(value.isprintable() for _, value in headers):
+        raise BadInput("A name to impersonate has a line break or a control character in it.")
+    return tuple(header for header in headers if header[1])
 
 
 def _find(path: Path | None) -> str:

@@ -11,6 +11,8 @@ from kubectl_etcd.kube.credential_plugins import Grant, run_plugin
 from kubectl_etcd.kube.entries import Entry
 
 MARGIN = timedelta(seconds=10)
+# A token in a file may be rotated.
+REREAD = timedelta(minutes=1)
 
 
 class Login:
@@ -18,14 +20,25 @@ class Login:
         self._cluster, self._user = cluster, user
         self._lock = threading.Lock()
         self._next_try = 0.0
-        token = user.content("tokenFile").decode(errors="replace").strip() or user.text("token")
-        if not token and (user.fields.get("exec") or user.fields.get("auth-provider")):
-            self._grant = run_plugin(cluster, user)
-        elif not token and (name := user.text("username")):
+        self._grant = self._fetch()
+
+    def _fetch(self) -> Grant:
+        user, token = self._user, self._user.text("token")
+        try:
+            if stored := user.content("tokenFile").decode(errors="replace").strip():
+                return Grant(f"Bearer {stored}", datetime.now(UTC) + MARGIN + REREAD)
+        except BadInput:
+            if not token:
+                raise
+        if token:
+            return Grant(f"Bearer {token}")
+        if name := user.text("username"):
             pair = base64.b64encode(f"{name}:{user.text('password')}".encode())
-            self._grant = Grant(f"Basic {pair.decode()}")
-        else:
-            self._grant = Grant(token and f"Bearer {token}")
+            return Grant(f"Basic {pair.decode()}")
+        runs_exec = user.fields.get("exec") and not user.content("client-certificate")
+        if runs_exec or user.fields.get("auth-provider"):
+            return run_plugin(self._cluster, user)
+        return Grant("")
 
     @property
     def client_pair(self) -> tuple[bytes, bytes]:
@@ -39,7 +52,7 @@ class Login:
             if expiry and expiry - MARGIN < datetime.now(UTC) and time.monotonic() > self._next_try:
                 # If this fails, the API server refuses the old token, and that is reported.
                 with contextlib.suppress(BadInput):
-                    self._grant = run_plugin(self._cluster, self._user)
+                    self._grant = self._fetch()
                 self._next_try = time.monotonic() + MARGIN.seconds / 2
         header = self._grant.header.strip()
         if not header.isprintable():

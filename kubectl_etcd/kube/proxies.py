@@ -5,6 +5,8 @@ import os
 from ipaddress import ip_address, ip_network
 from urllib.parse import SplitResult, unquote, urlsplit
 
+from urllib3.util import parse_url
+
 from kubectl_etcd.core.addresses import is_loopback
 from kubectl_etcd.core.errors import BadInput
 
@@ -18,7 +20,14 @@ def proxy_for(server: str, proxy_url: str) -> SplitResult | None:
     if scheme not in ("", "http", "https", "socks5", "socks5h"):
         raise BadInput(f"The proxy's scheme is {scheme!r}. Use http, https or socks5.")
     # kubectl leaves names to a SOCKS proxy to look up.
-    return urlsplit(f"{'socks5h' if scheme == 'socks5' else scheme or 'http'}://{rest}")
+    scheme = "socks5h" if scheme == "socks5" else scheme or "http"
+    with contextlib.suppress(ValueError):
+        proxy = urlsplit(f"{scheme}://{rest}")
+        if parse_url(proxy.geturl()).host and proxy.port != 0 and "@" not in proxy.path:
+            return proxy
+    # It is not quoted, since it may hold a password.
+    source = "The kubeconfig's proxy-url" if proxy_url else "HTTPS_PROXY"
+    raise BadInput(f"{source} is no valid URL. Check its port, and percent-encode any password.")
 
 
 def login_at(proxy: SplitResult) -> tuple[str, str] | None:

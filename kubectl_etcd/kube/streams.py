@@ -27,13 +27,15 @@ class ExecForbidden(Failure):
 
 
 def _connect(api: Api, url: str) -> Any:
-    own, options = api.kubeconfig, dict[str, Any](http_no_proxy=["*"])
+    # Unless it is given both a proxy and exemptions, the library takes the environment's.
+    own, options = api.kubeconfig, dict[str, Any](http_proxy_host="unused", http_no_proxy=["*"])
     if proxy := own.proxy:
         if proxy.scheme == "https":  # the library would send its password in the clear
             raise Failure("a pod cannot be entered through an https proxy. Use SSH or --pki-dir")
         options = {
             "http_proxy_host": proxy.hostname,
-            "http_proxy_port": proxy.port,
+            "http_proxy_port": proxy.port or (80 if proxy.scheme == "http" else 1080),
+            "http_no_proxy": ["no host"],
             "http_proxy_auth": login_at(proxy),
             "proxy_type": proxy.scheme if proxy.scheme.startswith("socks") else "http",
         }

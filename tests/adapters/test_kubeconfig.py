@@ -1,13 +1,15 @@
-"""A kubeconfig means to the plugin what it means to kubectl. Nothing connects."""
+"""A kubeconfig means to the plugin what it means to kubectl. Only loopback is reached."""
 
 import base64
 import json
+import select
+import socket
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from kubectl_etcd.core.errors import BadInput
-from kubectl_etcd.kube import kubeconfig
+from kubectl_etcd.core.errors import BadInput, Failure
+from kubectl_etcd.kube import kubeconfig, streams
 from kubectl_etcd.kube.api import Api
 from tests.etcd.loopback import CLIENT_FILES
 from tests.pki import issue, make_pki
@@ -111,3 +113,73 @@ def test_a_credential_plugin_may_give_a_certificate(tmp_path):
     user = {"exec": {"apiVersion": version, "command": "cat", "args": [f"{tmp_path}/answer"]}}
     api = api_for(write(tmp_path, "a", user=user))
     assert (api.kubeconfig.login.client_pair, api.identity()) == (pair, [])
+
+
+def test_a_tilde_in_the_list_is_no_home_folder(tmp_path, monkeypatch):
+    write(tmp_path, "prod")
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("KUBECONFIG", f"~/prod:{write(tmp_path, 'staging')}")
+    assert api_for(None).server == "https://staging.invalid"
+
+
+def test_one_file_may_not_use_a_name_twice(tmp_path):
+    config = json.loads((path := write(tmp_path, "a")).read_text())
+    path.write_text(json.dumps(config | {"clusters": config["clusters"] * 2}))
+    with pytest.raises(BadInput, match="two clusters named 'a'"):
+        api_for(path)
+
+
+def test_as_replaces_only_the_name_that_is_impersonated(tmp_path):
+    user = {"as": "bob", "as-groups": ["admins"], "as-uid": 7, "as-user-extra": {"a/b": ["c"]}}
+    assert Api(kubeconfig.load(write(tmp_path, "a", user=user), None, "eve"), 1).identity() == [
+        ("Impersonate-User", "eve"),
+        ("Impersonate-Uid", "7"),
+        ("Impersonate-Group", "admins"),
+        ("Impersonate-Extra-a%2Fb", "c"),
+    ]
+
+
+def test_a_credential_plugin_does_not_run_beside_a_certificate(tmp_path):
+    pki = make_pki(tmp_path / "pki")
+    user = {"client-certificate": str(pki / CLIENT_FILES[1]), "exec": {"command": "false"}}
+    user["client-key"] = str(pki / CLIENT_FILES[2])
+    assert api_for(write(tmp_path, "a", user=user)).identity() == []
+
+
+def test_a_token_stands_in_for_a_token_file_that_is_missing(tmp_path):
+    path = write(tmp_path, "a", user={"tokenFile": "missing", "token": "t"})
+    assert api_for(path).identity() == [("Authorization", "Bearer t")]
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [
+        ({"proxy-url": "http://me:secret@127.0.0.1:99999"}, "proxy-url is no valid URL"),
+        ({"proxy-url": "http://me:secret/more@127.0.0.1"}, "proxy-url is no valid URL"),
+        ({"proxy-url": "http://me:1/secret@127.0.0.1"}, "proxy-url is no valid URL"),
+        ({"proxy-url": "http://"}, "proxy-url is no valid URL"),
+        ({"tls-server-name": ".bad"}, "tls-server-name is no host name"),
+        ({"user": {"as": "a\nb"}}, "line break"),
+        ({"user": {"auth-provider": {"name": "azure"}}}, "gave no credentials"),
+    ],
+)
+def test_a_value_that_cannot_be_used_is_named_and_no_password_is(tmp_path, fields, cause):
+    with pytest.raises(BadInput, match=cause) as raised:
+        api_for(write(tmp_path, "a", **fields))
+    assert "secret" not in str(raised.value)
+
+
+@pytest.mark.parametrize("is_own", [True, False])
+def test_an_exec_takes_the_way_of_every_other_request(tmp_path, monkeypatch, is_own):
+    with (
+        socket.create_server(("127.0.0.1", 0)) as server,
+        socket.create_server(("127.0.0.1", 0)) as proxy,
+    ):
+        at_server, at_proxy = (f"127.0.0.1:{end.getsockname()[1]}" for end in (server, proxy))
+        monkeypatch.setenv("https_proxy", f"http://{at_proxy}")
+        monkeypatch.setenv("no_proxy", "*" if is_own else "")
+        own = {"proxy-url": f"http://{at_proxy}"} if is_own else {}
+        api = api_for(write(tmp_path, "a", server=f"https://{at_server}", **own))
+        with pytest.raises(Failure, match="does not answer"):
+            streams.execute(api, "pod", "etcd", ["true"], 0.05)
+        assert select.select([server, proxy], [], [], 10)[0] == [proxy if is_own else server]

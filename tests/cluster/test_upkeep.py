@@ -40,9 +40,13 @@ def test_clients_do_not_feel_a_large_database_being_defragmented(desk):
 def test_a_member_that_fails_while_an_api_server_stops_ends_the_run(desk):
     desk.load(160, keys=110)
     desk.make_leader("cp3")
+    cp1, manifest = desk.lab["cp1"], "/etc/kubernetes/manifests/kube-scheduler.yaml"
     with desk.started("defrag", "--compact", *desk.ssh) as running:
-        running.until(r"\] Defragment cp1.* stop its API server")
+        running.until(r"\] Compact")
+        cp1.sh("pkill -STOP -x kube-scheduler")  # which holds the stop up
+        wait_for("the stop", lambda: cp1.run("test", "-e", manifest, check=False).returncode)
         desk.lab["cp2"].sh("pkill -STOP -x etcd")
+        cp1.sh("pkill -KILL -x kube-scheduler")
         assert running.finish() == 1
     desk.lab["cp2"].sh("pkill -CONT -x etcd")
     assert "cp2 has stopped answering. So cp1 was not defragmented." in running.output

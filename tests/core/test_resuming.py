@@ -6,7 +6,7 @@ from datetime import timedelta
 import pytest
 
 from kubectl_etcd.core import pinning
-from kubectl_etcd.core.abort import reason_to_spare
+from kubectl_etcd.core.abort import is_untouched, reason_to_spare
 from kubectl_etcd.core.intent import Stage
 from kubectl_etcd.core.plan import UNOBSERVABLE
 from kubectl_etcd.core.planner import make_plan
@@ -160,3 +160,12 @@ def test_undoing_a_join_spares_a_host_that_has_another_use(now, cause):
     survey, (new,) = model.survey(), model.intent.arrivals
     reason = reason_to_spare(survey, model.intent, new, survey.newcomers["cp9"])
     assert cause in reason if cause else reason is None
+
+
+@pytest.mark.parametrize("cp3", [DEAD, {"member": False}, DEAD | {"node": False}])
+def test_an_operation_is_not_forgotten_once_a_member_or_a_node_has_gone(cp3):
+    model = Calm({"cp3": cp3}, "replace cp3 --with cp9")
+    assert is_untouched(model.survey().cluster, model.intent)
+    while (step := model.plan(model.done)[0]).action != "join":
+        model.perform(step)
+    assert not is_untouched(model.survey().cluster, model.intent)

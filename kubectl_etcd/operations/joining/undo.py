@@ -1,6 +1,6 @@
 """Taking back a join that has not made a voter."""
 
-from kubectl_etcd.core.abort import reason_to_spare
+from kubectl_etcd.core.abort import is_untouched, reason_to_spare
 from kubectl_etcd.core.hosts import HostFacts
 from kubectl_etcd.core.intent import Stage
 from kubectl_etcd.hosts import jobs
@@ -45,10 +45,7 @@ def undo(new: Newcomer) -> bool:
 
 def forget_if_untouched(run: Run) -> None:
     """With its first join undone, an operation has left nothing to continue or to drop."""
-    members = (old.member_id for old in run.intent.departures if old.member_id)
-    if all(map(run.cluster.etcd.member, members)) and all(
-        new.stage is Stage.PLANNED for new in run.intent.arrivals
-    ):
+    if is_untouched(run.cluster, run.intent):
         run.forget()
 
 

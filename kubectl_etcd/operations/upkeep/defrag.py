@@ -104,6 +104,11 @@ def _execute(run: _DefragRun, again: str) -> list[Step]:
 
 
 def _perform(run: _DefragRun, step: Step) -> None:
+    if step.action is Action.DEFRAGMENT:
+        assert step.member is not None
+        _preload(run.on_etcd_of(step), step.member)
+        if [first.key for first in run.approved().plan.steps[:1]] != [step.key]:
+            raise TryAgain("something else has to come first now.")
     own = run.on_etcd_of(step)
     if step.action is Action.COMPACT:
         _compact(own)
@@ -114,7 +119,6 @@ def _perform(run: _DefragRun, step: Step) -> None:
     else:
         assert step.member is not None
         is_spared = not step.is_events and run.defrag.stops_api_server(step.member)
-        _preload(own, step.member)
         with _without_api_server(run, step.member) if is_spared else contextlib.nullcontext():
             _confirm_the_others(own, step.member)
             _defragment(own, step.member)
@@ -140,7 +144,7 @@ def _compact(run: Run) -> None:
 
 
 def _confirm_the_others(run: Run, member: Member) -> None:
-    """Reading the database and stopping the API server may have taken minutes."""
+    """Stopping the API server may have taken minutes."""
     deadline = time.monotonic() + CONFIRM_SECONDS
     while True:
         try:
