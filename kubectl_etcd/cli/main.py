@@ -10,7 +10,7 @@ import sys
 import traceback
 from typing import NoReturn
 
-from kubectl_etcd.cli.progress import say
+from kubectl_etcd.cli.terminal import say
 from kubectl_etcd.core.errors import Failure, Interrupted
 
 

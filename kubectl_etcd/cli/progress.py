@@ -7,6 +7,7 @@ from typing import Any
 
 from kubectl_etcd.cli import plan_view, terminal
 from kubectl_etcd.cli.status_view import API_VERSION
+from kubectl_etcd.cli.terminal import say
 from kubectl_etcd.core.errors import BadInput, Failure
 from kubectl_etcd.core.plan import Plan, Step
 from kubectl_etcd.core.verdicts import Refused, refusals
@@ -17,10 +18,6 @@ OUTCOMES = {1: "failed", 2: "bad-input", 3: "refused", 4: "unconfirmed"}
 # Between lines of progress, where no bar can be drawn.
 LINE_SECONDS = 5
 INDENT = " " * 6
-
-
-def say(text: str) -> None:
-    terminal.err(terminal.wrapped(text, terminal.width_of(sys.stderr)))
 
 
 class Progress:

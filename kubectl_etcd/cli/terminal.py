@@ -89,6 +89,11 @@ def err(text: str = "") -> None:
     _write(sys.stderr, text)
 
 
+def say(text: str) -> None:
+    """Prose on standard error, folded to the terminal."""
+    err(wrapped(text, width_of(sys.stderr)))
+
+
 def document(data: dict[str, Any], form: str) -> str:
     if form == "json":
         return json.dumps(data, indent=2)

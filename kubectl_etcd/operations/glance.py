@@ -1,7 +1,7 @@
 """A report's short way through pods: all members are asked from one, since each exec is dear."""
 
 from collections.abc import Sequence
-from concurrent.futures import FIRST_EXCEPTION, Future, wait
+from concurrent.futures import FIRST_COMPLETED, FIRST_EXCEPTION, Future, wait
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,8 +11,9 @@ from kubectl_etcd.operations.probing import Reply
 from kubectl_etcd.operations.routes import PodRoute
 from kubectl_etcd.support.threads import spawn
 
-# A silent member holds up the answers of all, so this is not waited for long.
-SECONDS = 0.6
+# The first answer shows how long an exec takes. One far behind it waits for a silent member.
+FIRST_SECONDS, REST_SECONDS = 1.0, 0.4
+CALL_SECONDS = 0.6
 
 
 @dataclass(frozen=True)
@@ -23,11 +24,13 @@ class Glance:
 
 def glance(route: PodRoute, urls: Sequence[str]) -> Glance | None:
     """None unless every member is well. What is wrong shows only if each is asked by itself."""
-    everyone, one = route.client(",".join(urls), SECONDS), route.client(urls[0], SECONDS)
+    everyone, one = route.client(",".join(urls), CALL_SECONDS), route.client(urls[0], CALL_SECONDS)
     statuses, reads = spawn(everyone.statuses), spawn(everyone.read_through_each)
     listing, entries = spawn(one.members), spawn(lambda: one.get(store.PREFIX, prefix=True))
     calls: list[Future[Any]] = [statuses, reads, listing, entries]
-    done, late = wait(calls, SECONDS, FIRST_EXCEPTION)
+    if not wait(calls, FIRST_SECONDS, FIRST_COMPLETED).done:
+        return None
+    done, late = wait(calls, REST_SECONDS, FIRST_EXCEPTION)
     if late or any(call.exception() for call in done):
         return None
     probes = [Probe(url, status, listing.result()) for url, status in statuses.result().items()]
