@@ -132,7 +132,7 @@ def about_rival(cluster: Cluster, rival: Rival) -> Objection:
 
 
 def about_lock(holder: str) -> Objection:
-    return Objection(f"{holder}.\nWait for it to end. To follow it:", command("status"))
+    return Objection(f"{holder}.\nWait for it to end. To follow it:", command("status", "--watch"))
 
 
 def about_unfinished(intent: Intent) -> Objection:
