@@ -1,4 +1,4 @@
-"""`make figures`: the measurements in docs/testing.md. It reports, and judges nothing."""
+"""`make figures`: the measurements in docs/performance.md. It reports, and judges nothing."""
 
 import contextlib
 import io
