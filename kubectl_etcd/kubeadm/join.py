@@ -55,7 +55,8 @@ printf '%s\\n' "$files" >>{CARRIED_LIST}
 tar -xpf - -C /
 """
 _UPLOAD = f"""
-umask 077; mkdir -p {jobs.JOB_DIR}; file=$(mktemp -p {jobs.JOB_DIR}); trap 'rm -f "$file"' EXIT
+file=; trap 'rm -f "$file"' EXIT; trap exit HUP PIPE TERM
+umask 077; mkdir -p {jobs.JOB_DIR}; file=$(mktemp -p {jobs.JOB_DIR})
 cat >"$file"
 kubeadm init phase upload-certs --upload-certs --config "$file"
 """

@@ -74,6 +74,7 @@ def test_members_that_can_be_reached_are_ranked_and_fenced_and_a_killed_run_is_c
     for host in ("cp1", "cp2", "cp3"):
         lab[host].sh("systemctl stop kubelet; mv /root/etcd.yaml /etc/kubernetes/manifests/")
     lab["cp1"].sh("systemctl start kubelet")
+    wait_for("etcd on cp1", lambda: lab["cp1"].runs("etcd"))
     planned = desk.change(*RECOVER, "--dry-run").out
     assert "cp1 is not the freshest" in planned
     assert "Restart etcd on cp2 or cp3 instead" in planned

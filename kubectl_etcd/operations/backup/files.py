@@ -2,8 +2,8 @@
 
 import contextlib
 import os
+import secrets
 import stat
-import tempfile
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
@@ -94,9 +94,11 @@ class LocalFile(SnapshotFile):
     @contextlib.contextmanager
     def writing(self) -> Iterator[Write]:
         folder, name = os.path.split(self._target)
+        # Named before it is made, so that a signal in between cannot leave it behind.
+        draft = os.path.join(folder, f".{name[:100]}.{secrets.token_hex(8)}.part")
         try:
-            descriptor, draft = tempfile.mkstemp(".part", f".{name[:100]}.", folder)
             try:
+                descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
                 with open(descriptor, "wb", CHUNK) as file, _syncing(descriptor):
                     yield file.write
                     file.flush()
@@ -189,8 +191,8 @@ stat -fc '%a %S' "${path%/*}/"
 """
     # A stream that is cut looks like one that has ended, so the host checks the hash as well.
     _WRITE = f"""{_HASHES}
+partial=; trap 'rm -f "$partial"' EXIT; trap exit HUP PIPE TERM
 path=$(realpath "$path"); umask 077; partial=$(mktemp "${{path%/*}}/.snapshot.XXXXXX.part")
-trap 'rm -f "$partial"' EXIT; trap exit HUP PIPE TERM
 cat >"$partial"
 set -- $(hashes "$partial"); [ "$2" = "${{3:-}}" ] || fail "the copy does not match its own hash"
 sync "$partial"; mv "$partial" "$path"
