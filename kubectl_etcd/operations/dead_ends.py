@@ -1,8 +1,11 @@
 """What to say when etcd cannot be read at all."""
 
 from kubectl_etcd.core.addresses import host_of
+from kubectl_etcd.etcd.client import EtcdError
 from kubectl_etcd.operations.kubernetes_side import Kubernetes
 from kubectl_etcd.operations.probing import Reply
+
+_WAIT_LONGER = "Allow more time with --request-timeout=30s"
 
 
 def no_way_in(kube: Kubernetes, obstacles: list[str]) -> str:
@@ -33,10 +36,14 @@ def no_answer(kube: Kubernetes, replies: list[Reply]) -> str:
     lines = [f"  {', '.join(hosts)}: {cause}" for cause, hosts in causes.items()]
     if kube.error:
         lines.append(f"  the API: {kube.error}")
-    return "\n".join(
-        [
-            "No etcd member could be read.",
-            *lines,
-            "Check the credentials, or name a member that runs with --endpoints.",
-        ]
+    advice = "Check the credentials, or name a member that runs with --endpoints."
+    if any(reply.is_route_slow for reply in replies):
+        advice = f"The way in is slow. {_WAIT_LONGER}, or go around it with --pki-dir or SSH."
+    return "\n".join(["No etcd member could be read.", *lines, advice])
+
+
+def answers_ceased(error: EtcdError) -> str:
+    return (
+        f"{error}\nIts members answered a moment ago, so it may be overloaded or have just lost "
+        f"its leader. Run the command again. {_WAIT_LONGER} if this recurs."
     )

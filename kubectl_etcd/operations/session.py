@@ -240,7 +240,10 @@ class Session:
         # Under CORRUPT etcd 3.5 reads nothing, and the alarm refuses every change but its cure.
         if not etcd.is_available or etcd.raised(CORRUPT):
             return store.Stored()
-        return store.read(self.survivors)
+        try:
+            return store.read(self.survivors)
+        except EtcdError as error:
+            raise type(error)(dead_ends.answers_ceased(error)) from None
 
     def _etcd_is_foreign(self, kube: Kubernetes) -> bool:
         """Whether the etcd that answers lacks this cluster's own kubeadm-config."""
