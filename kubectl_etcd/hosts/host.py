@@ -11,6 +11,7 @@ from kubectl_etcd.support import process
 PRELUDE = """set -eu
 export LC_ALL=C PATH="$PATH:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:/opt/bin"
 fail() { echo "$*" >&2; exit 1; }
+fail_on_signals() { trap 'trap "" PIPE; fail "a signal ended the script"' HUP PIPE TERM; }
 addresses() { ip -o addr show | awk '{sub("/.*", "", $4); print $4}'; }
 """
 SSH_FAILED = 255

@@ -55,7 +55,7 @@ printf '%s\\n' "$files" >>{CARRIED_LIST}
 tar -xpf - -C /
 """
 _UPLOAD = f"""
-file=; trap 'rm -f "$file"' EXIT; trap exit HUP PIPE TERM
+file=; trap 'rm -f "$file"' EXIT; fail_on_signals
 umask 077; mkdir -p {jobs.JOB_DIR}; file=$(mktemp -p {jobs.JOB_DIR})
 cat >"$file"
 kubeadm init phase upload-certs --upload-certs --config "$file"

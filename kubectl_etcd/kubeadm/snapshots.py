@@ -30,7 +30,7 @@ env -i "$etcdctl" --endpoints="$url" --cacert="$ca" --cert="$cert" --key="$key" 
 _SAVE = f"{_FUNCTIONS}{_TAKE}keep"
 # Once it is open, the file needs no name, and so cannot be left behind.
 SEND = f"""
-scratch=; trap 'rm -rf "$scratch"' EXIT; trap exit HUP PIPE TERM
+scratch=; trap 'rm -rf "$scratch"' EXIT; fail_on_signals
 umask 077; mkdir -p {STATE_DIR}; scratch=$(mktemp -dp {STATE_DIR}); readonly scratch; cd "$scratch"
 {_TAKE}
 exec <incoming; rm -r "$scratch"; rmdir {STATE_DIR} 2>/dev/null || true

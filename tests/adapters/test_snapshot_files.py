@@ -1,13 +1,17 @@
-"""A snapshot file on this machine."""
+"""A snapshot file that is being written when a signal comes."""
 
 import contextlib
+import hashlib
 import itertools
 import os
 import sys
 
+import pytest
+
 from kubectl_etcd.core.backups import Place
-from kubectl_etcd.core.errors import Interrupted
-from kubectl_etcd.operations.backup.files import LocalFile
+from kubectl_etcd.core.errors import Failure, Interrupted
+from kubectl_etcd.operations.backup.files import HostFile, LocalFile
+from tests.adapters.test_hosts import Shell
 
 
 @contextlib.contextmanager
@@ -38,3 +42,21 @@ def test_a_signal_at_any_moment_leaves_one_whole_file_and_no_draft(tmp_path):
             assert os.listdir(tmp_path) == ["backup.db"]
             left.add(path.read_text())
     assert left == {"earlier", "later"}
+
+
+@pytest.mark.parametrize("name", ["HUP", "TERM"])
+def test_a_host_that_is_signalled_does_not_report_the_earlier_file_as_saved(
+    tmp_path, monkeypatch, name
+):
+    sync = tmp_path / "sync"
+    sync.write_text(f"#!/bin/sh\nkill -{name} $PPID\n")
+    sync.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+    path = tmp_path / "backup.db"
+    path.write_text("earlier")
+    with (
+        pytest.raises(Failure, match="signal"),
+        HostFile(Place(str(path)), Shell()).writing() as write,
+    ):
+        write(b"later" + hashlib.sha256(b"later").digest())
+    assert (path.read_text(), sorted(os.listdir(tmp_path))) == ("earlier", ["backup.db", "sync"])

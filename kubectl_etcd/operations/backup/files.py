@@ -191,7 +191,7 @@ stat -fc '%a %S' "${path%/*}/"
 """
     # A stream that is cut looks like one that has ended, so the host checks the hash as well.
     _WRITE = f"""{_HASHES}
-partial=; trap 'rm -f "$partial"' EXIT; trap exit HUP PIPE TERM
+partial=; trap 'rm -f "$partial"' EXIT; fail_on_signals
 path=$(realpath "$path"); umask 077; partial=$(mktemp "${{path%/*}}/.snapshot.XXXXXX.part")
 cat >"$partial"
 set -- $(hashes "$partial"); [ "$2" = "${{3:-}}" ] || fail "the copy does not match its own hash"
