@@ -14,6 +14,12 @@ from kubectl_etcd.operations.backup.files import HostFile, LocalFile
 from tests.adapters.test_hosts import Shell
 
 
+class HearingShell(Shell):
+    def argv(self, script):
+        # A shell cannot trap what it inherits as ignored, as under nohup.
+        return ["env", "--default-signal=HUP", *super().argv(script)]
+
+
 @contextlib.contextmanager
 def signal_after_system_call(number):
     """Python runs a signal's handler when a call returns, before its result has a name."""
@@ -56,7 +62,7 @@ def test_a_host_that_is_signalled_does_not_report_the_earlier_file_as_saved(
     path.write_text("earlier")
     with (
         pytest.raises(Failure, match="signal"),
-        HostFile(Place(str(path)), Shell()).writing() as write,
+        HostFile(Place(str(path)), HearingShell()).writing() as write,
     ):
         write(b"later" + hashlib.sha256(b"later").digest())
     assert (path.read_text(), sorted(os.listdir(tmp_path))) == ("earlier", ["backup.db", "sync"])
