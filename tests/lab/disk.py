@@ -10,11 +10,16 @@ from tests.lab.shell import run
 # containerd cannot keep its own overlays on an overlay.
 DATA_FOLDERS = ("containerd", "kubelet", "etcd")
 
-KUBELET = (
-    "/usr/local/bin/kubelet --bootstrap-kubeconfig=/etc/kubernetes/bootstrap-kubelet.conf "
-    "--kubeconfig=/etc/kubernetes/kubelet.conf --config=/var/lib/kubelet/config.yaml "
-    "$KUBELET_KUBEADM_ARGS"
-)
+# It reads the same files, in the same order, as the drop-in of kubeadm's Debian package.
+KUBEADM_DROP_IN = """\
+[Service]
+EnvironmentFile=-/var/lib/kubelet/kubeadm-flags.env
+EnvironmentFile=-/etc/default/kubelet
+ExecStart=
+ExecStart=/usr/local/bin/kubelet --bootstrap-kubeconfig=/etc/kubernetes/bootstrap-kubelet.conf \\
+  --kubeconfig=/etc/kubernetes/kubelet.conf --config=/var/lib/kubelet/config.yaml \\
+  $KUBELET_KUBEADM_ARGS $KUBELET_EXTRA_ARGS
+"""
 UNITS = {
     "lab.target": "Wants=systemd-journald.service containerd.service kubelet.service sshd.service",
     "sysinit.target": "",
@@ -25,7 +30,7 @@ UNITS = {
     "ExecStart=/usr/sbin/sshd -D -f /dev/null -h /etc/ssh/lab_host_key",
     "kubelet.service": "After=containerd.service\nStartLimitIntervalSec=0\n"
     "ConditionPathExists=/var/lib/kubelet/config.yaml\n"
-    f"[Service]\nEnvironmentFile=-/var/lib/kubelet/kubeadm-flags.env\nExecStart={KUBELET}\n"
+    "[Service]\nExecStart=/usr/local/bin/kubelet\n"
     f"Environment={' '.join(THRIFT)}\nRestart=always\nRestartSec=1\n[Install]\nWantedBy=lab.target",
 }
 CONTAINERD = """\
@@ -66,6 +71,8 @@ def install_system(root: Path, tools: Path) -> None:
         shutil.rmtree(root / f"lib/systemd/system/{target}.target.wants", ignore_errors=True)
     for name, body in UNITS.items():
         _write(root / "etc/systemd/system" / name, f"[Unit]\nDefaultDependencies=no\n{body}\n")
+    _write(root / "usr/lib/systemd/system/kubelet.service.d/10-kubeadm.conf", KUBEADM_DROP_IN)
+    _write(root / "etc/default/kubelet", "KUBELET_EXTRA_ARGS=\n")
     (root / "etc/systemd/system/lab.target.wants").mkdir()
     (root / "etc/systemd/system/lab.target.wants/kubelet.service").symlink_to("../kubelet.service")
     for folder in ("etc/kubernetes/manifests", *(f"var/lib/{name}" for name in DATA_FOLDERS)):
