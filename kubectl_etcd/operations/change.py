@@ -173,7 +173,7 @@ def _execute(run: Run, again: str) -> str:
             run.go_on_with(proposal := run.approved())
             ahead = proposal.plan.steps
         return _conclude(run)
-    except (Failure, Interrupted) as error:
+    except (Exception, Interrupted) as error:
         raise stopped(error, tuple(finished), ahead, _way_on(run, again)) from error
 
 
