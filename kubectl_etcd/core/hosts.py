@@ -50,6 +50,8 @@ class HostFacts:
     # The SHA-256 of each file that was asked about, or UNCOPYABLE.
     files: Mapping[str, str] = field(default_factory=dict)
     addons: tuple[Addon, ...] = ()
+    # Other files in the manifests folder that define a component's pod, such as etcd.yaml.backup.
+    manifest_copies: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     # The server that each kubeconfig names, by its path.
     kubeconfigs: Mapping[str, str] = field(default_factory=dict)
     cri_socket: str = ""

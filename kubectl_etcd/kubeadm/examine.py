@@ -4,6 +4,7 @@ import base64
 import time
 from collections.abc import Iterable
 from dataclasses import replace
+from posixpath import basename, dirname
 
 import yaml
 
@@ -45,7 +46,7 @@ systemctl is-active {jobs.UNIT} {safety_net.UNIT} 2>/dev/null | each unit
 is_gone etcd || say etcd yes
 for file in {MANIFESTS_DIR}/* {ADDON_DIR}/* {PARKED_DIR}/*; do
   case ${{file##*/}} in {OWN_MANIFESTS}) continue ;; esac
-  [ ! -f "$file" ] || say addon "$(head -c 262144 "$file" | base64 -w0) ${{file##*/}}"
+  [ ! -f "$file" ] || say addon "$(head -c 262144 "$file" | base64 -w0) $file"
 done
 (cd {KUBERNETES_DIR} && grep -so 'server: *https[^ ]*' {KUBECONFIGS}) 2>/dev/null | each kubeconfig
 grep -sho 'unix://[^ "]*' /var/lib/kubelet/instance-config.yaml /var/lib/kubelet/kubeadm-flags.env |
@@ -101,7 +102,13 @@ def parse_facts(output: str, now: float) -> HostFacts:
     said = Report(output)
     one = said.one
     files = {path: digest for digest, _, path in (line.partition("  ") for line in said["file"])}
-    addons = (line.partition(" ") for line in said["addon"])
+    others = {
+        path: base64.b64decode(data) for data, _, path in (a.partition(" ") for a in said["addon"])
+    }
+    copies: dict[str, tuple[str, ...]] = {}
+    for path, data in others.items():
+        if dirname(path) == MANIFESTS_DIR and (component := component_in(data)):
+            copies[component] = (*copies.get(component, ()), path)
     servers = (line.partition(":server:") for line in said["kubeconfig"])
     job, net, *_ = [*said["unit"], "", ""]
     return HostFacts(
@@ -121,8 +128,9 @@ def parse_facts(output: str, now: float) -> HostFacts:
         has_safety_net=net == "active",
         files=files,
         addons=tuple(
-            filter(None, (parse_addon(name, base64.b64decode(data)) for data, _, name in addons))
+            filter(None, (parse_addon(basename(path), data) for path, data in others.items()))
         ),
+        manifest_copies=copies,
         kubeconfigs={f"{KUBERNETES_DIR}/{name}": server.strip() for name, _, server in servers},
         cri_socket=one("cri-socket"),
         free_bytes=said.number("free"),
@@ -130,6 +138,14 @@ def parse_facts(output: str, now: float) -> HostFacts:
         old_data=tuple(said["old"]),
         snapshots=tuple(said["snapshot"]),
     )
+
+
+def component_in(manifest: bytes) -> str | None:
+    try:
+        name = yaml.safe_load(manifest)["metadata"]["name"]
+    except (yaml.YAMLError, LookupError, TypeError):
+        return None
+    return str(name) if name in COMPONENTS else None
 
 
 def parse_addon(file: str, data: bytes) -> Addon | None:
