@@ -20,6 +20,7 @@ from kubectl_etcd.operations.options import Access, Conduct, HostAccess
 UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
 LONGEST = 24 * 3600
 LABEL_VALUE = re.compile(r"[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?", re.ASCII)
+PREFLIGHT_CHECK = re.compile(r"\w[\w.:/-]*", re.ASCII)
 DNS_NAME = re.compile(r"([a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?\.)*[a-z]([a-z0-9-]{0,61}[a-z0-9])?")
 
 
@@ -131,6 +132,10 @@ def change(
         str | None,
         Option(metavar="CMD", help="A shell command to run after a join and before a retirement."),
     ] = None,
+    ignore_preflight_errors: Annotated[
+        list[str] | None,
+        Option(metavar="NAMES", help="As in kubeadm: checks whose errors are warnings, or all."),
+    ] = None,
     output: Annotated[
         Document | None,
         Option("--output", "-o", metavar="json|yaml", help="The plan or result, for scripts."),
@@ -143,8 +148,27 @@ def change(
         raise BadInput(f"--accept: there is no guard {guard!r}. A refusal names its guard.")
     if hook is not None and not hook.strip():
         raise BadInput("--hook is empty.")
-    conduct = Conduct(dry_run, accepted, duration("--timeout", timeout), not no_snapshot, hook)
+    conduct = Conduct(
+        dry_run,
+        accepted,
+        duration("--timeout", timeout),
+        not no_snapshot,
+        hook,
+        ignored_preflight=_preflight_checks(ignore_preflight_errors or []),
+    )
     return ChangeFlags(conduct, yes, output)
+
+
+def _preflight_checks(values: list[str]) -> tuple[str, ...]:
+    names = sorted({name.strip().lower() for value in values for name in value.split(",")})
+    for name in names:
+        if not PREFLIGHT_CHECK.fullmatch(name):
+            raise BadInput(
+                f"--ignore-preflight-errors: {name!r} is not the name of a check, such as Swap."
+            )
+    if "all" in names and len(names) > 1:
+        raise BadInput("--ignore-preflight-errors: give all alone, or only single checks.")
+    return tuple(names)
 
 
 def with_flags(

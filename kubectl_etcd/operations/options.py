@@ -58,10 +58,14 @@ class Conduct:
     hook: str | None = None
     # The flags, beside the request's own words, that a later run has to repeat.
     flags: tuple[str, ...] = ()
+    # kubeadm's names for its checks, in lower case, or "all" alone.
+    ignored_preflight: tuple[str, ...] = ()
 
     @property
     def words(self) -> tuple[str, ...]:
         """Its flags that belong to the operation, whichever workstation continues it."""
         accepted = (word for guard in sorted(self.accepted) for word in ("--accept", guard))
         hook = ("--hook", self.hook) if self.hook else ()
-        return (*accepted, *(() if self.snapshot else ("--no-snapshot",)), *hook)
+        checks = ",".join(self.ignored_preflight)
+        ignored = ("--ignore-preflight-errors", checks) if checks else ()
+        return (*accepted, *(() if self.snapshot else ("--no-snapshot",)), *hook, *ignored)

@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 from kubectl_etcd.cli import flags
-from kubectl_etcd.cli.commands.shared import changes, changes_nodes, report
+from kubectl_etcd.cli.commands.shared import changes, changes_nodes, joins_nodes, report
 from kubectl_etcd.cli.flags import ChangeFlags
 from kubectl_etcd.cli.help import Command
 from kubectl_etcd.core.errors import BadInput
@@ -25,7 +25,7 @@ Roles = Annotated[
 
 
 @app.command(cls=Command)
-@changes_nodes
+@joins_nodes
 def add(
     access: Access,
     how: ChangeFlags,
@@ -55,7 +55,7 @@ def remove(
 
 
 @app.command(cls=Command)
-@changes_nodes
+@joins_nodes
 def replace(
     access: Access,
     how: ChangeFlags,

@@ -12,8 +12,11 @@ from kubectl_etcd.cli.progress import Progress
 from kubectl_etcd.core.errors import Failure
 from kubectl_etcd.operations.options import Access, Conduct
 
-changes = with_flags(("hook", "no_snapshot"), how=flags.change, access=flags.access)
-changes_nodes = with_flags(how=flags.change, access=flags.access)
+joins_nodes = with_flags(how=flags.change, access=flags.access)
+changes_nodes = with_flags(("ignore_preflight_errors",), how=flags.change, access=flags.access)
+changes = with_flags(
+    ("ignore_preflight_errors", "hook", "no_snapshot"), how=flags.change, access=flags.access
+)
 ForScripts = Annotated[
     Document | None, Option("--output", "-o", metavar="json|yaml", help="For scripts.")
 ]
