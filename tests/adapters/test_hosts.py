@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from kubectl_etcd.cli.terminal import printable
 from kubectl_etcd.core.errors import BadInput, Failure
+from kubectl_etcd.hosts import files
 from kubectl_etcd.hosts.connector import check_destination
 from kubectl_etcd.hosts.host import Host, ProvenHost, Unreachable, copy
 from kubectl_etcd.hosts.pod import PodHost
@@ -81,3 +82,37 @@ def test_a_command_through_a_pod_counts_only_if_it_ran_to_its_end():
         through.run('fail "no luck"')
     with pytest.raises(Unreachable, match="was lost"):
         PodHost("cp1", ["true"]).run("echo never")
+
+
+class CutShort(Shell):
+    """As sshd ends a command's input when the connection is lost."""
+
+    def __init__(self, length):
+        self.length = length
+
+    def argv(self, script):
+        return ["sh", "-c", f'head -c {self.length} | sh -c "$0"', script]
+
+
+def test_a_file_is_written_with_its_folders_and_its_mode(tmp_path):
+    path, data = tmp_path / "a b/$(c)/file", bytes(range(256)) * 999
+    files.write(Shell(), str(path), data, 0o640)
+    assert (path.read_bytes(), path.stat().st_mode & 0o777) == (data, 0o640)
+    assert list(path.parent.iterdir()) == [path]
+
+
+@pytest.mark.parametrize("length", [0, 3])
+def test_a_write_that_is_cut_leaves_the_file_as_it_was(tmp_path, length):
+    (path := tmp_path / "file").write_text("old")
+    with pytest.raises(Failure, match="did not arrive whole"):
+        files.write(CutShort(length), str(path), b"new text")
+    assert path.read_text() == "old"
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def test_a_link_stays_a_link(tmp_path):
+    (link := tmp_path / "link").symlink_to("file")
+    files.write(Shell(), str(link), b"")
+    Shell().run(f'{files.PUT}put_text "$path" 644 "$text"', path=str(link), text="é\n\n")
+    assert link.is_symlink()
+    assert (tmp_path / "file").read_text() == "é\n\n"
