@@ -3,7 +3,7 @@ BIN := .venv/bin
 PYTEST := $(BIN)/pytest
 # Two labs fit on two cores: a join mostly waits.
 TWO_LABS := -n 2 --dist loadgroup
-QUICK := tests/core tests/adapters tests/cli
+QUICK := tests/core tests/adapters tests/cli tests/released
 
 .PHONY: test test-core test-all soak lint demo figures bench picture dist manifest lock lab-check
 

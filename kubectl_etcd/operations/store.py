@@ -14,6 +14,7 @@ from kubectl_etcd.operations.survivors import Survivors
 PREFIX = "/kubectl-etcd/"
 LOCKS, OPERATIONS = f"{PREFIX}locks/", f"{PREFIX}operations/"
 FINISHED_KEPT = 10
+CLAIM_FORMAT = 1
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,9 @@ def parse(entries: list[Entry]) -> Stored:
 
 def claim(operator: str, command: str) -> str:
     """No two are alike."""
-    return json.dumps({"format": 1, "operator": operator, "command": command, "id": uuid4().hex})
+    return json.dumps(
+        {"format": CLAIM_FORMAT, "operator": operator, "command": command, "id": uuid4().hex}
+    )
 
 
 def with_step(claimed: str, step: str) -> str:
@@ -49,8 +52,11 @@ def with_step(claimed: str, step: str) -> str:
 
 
 def holder_of(claimed: bytes | str) -> str:
+    """Any claim holds the lock, whether or not it can be read."""
     try:
         held = json.loads(claimed)
+        if "format" in held and held["format"] != CLAIM_FORMAT:
+            return "a later release of kubectl etcd is running"
         step = f", at the step: {held['step']}" if "step" in held else ""
         return f"{held['operator']} is running `{held['command']}`{step}"
     except (ValueError, KeyError, TypeError):
