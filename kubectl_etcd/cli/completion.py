@@ -1,6 +1,7 @@
 """kubectl_complete-etcd: candidates for the last word, in the form that kubectl reads."""
 
 import contextlib
+import os
 from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Any
 
 from typer.main import get_command
 
-from kubectl_etcd.cli import terminal
+from kubectl_etcd.cli import command_line, terminal, variables
 from kubectl_etcd.cli.commands import app
 from kubectl_etcd.cli.commands.reports import StatusForm
 from kubectl_etcd.cli.flags import Document
@@ -25,10 +26,9 @@ _TAKE_NODES = ("remove", "replace", "move-leader")
 
 def complete(words: Sequence[str]) -> None:
     *before, typed = words or [""]
-    command: Any = get_command(app)
-    for word in before:
-        command = getattr(command, "commands", {}).get(word, command)
-    options = {name: own for own in command.params for name in own.opts if name.startswith("-")}
+    line = command_line.read(get_command(app), before)
+    command, options = line.command, command_line.options_of(line.command)
+    before = list(line.words)
     flag, equals, value = typed.partition("=")
     if not (equals and flag in options):
         flag, value = before[-1] if before else "", typed
@@ -66,9 +66,11 @@ def _nodes(before: Sequence[str]) -> dict[str, str]:
     words = [
         part for word in before for part in (word.split("=", 1) if word[:2] == "--" else [word])
     ]
-    given = dict(pairwise(words))
-    file = Path(given["--kubeconfig"]).expanduser() if "--kubeconfig" in given else None
+    flags = ("--kubeconfig", "--context", "--as")
+    given = {flag: os.environ.get(variables.name_for(flag)) or None for flag in flags}
+    given |= dict(pairwise(words))
+    file = Path(name).expanduser() if (name := given["--kubeconfig"]) else None
     with contextlib.suppress(Failure):
-        access = Access(file, given.get("--context"), as_user=given.get("--as"))
+        access = Access(file, given["--context"], as_user=given["--as"])
         return dict.fromkeys(control_plane_names(access), "")
     return {}

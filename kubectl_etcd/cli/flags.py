@@ -12,11 +12,12 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from kubectl_etcd.cli import terminal
+from kubectl_etcd.cli import terminal, variables
 from kubectl_etcd.core.addresses import API_PORT, host_of, is_ip, is_loopback, split, with_port
 from kubectl_etcd.core.errors import BadInput
 from kubectl_etcd.operations.options import Access, Conduct, HostAccess
 
+PANEL = "Access"
 UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
 LONGEST = 24 * 3600
 LABEL_VALUE = re.compile(r"[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?", re.ASCII)
@@ -29,46 +30,56 @@ class Document(StrEnum):
     YAML = "yaml"
 
 
-def _connection(*names: str, metavar: str | None = None, text: str, **more: Any) -> Any:
-    return Option(*names, metavar=metavar, help=text, rich_help_panel="Ways in", **more)
+def _connection(name: str, metavar: str, text: str, *short: str) -> Any:
+    variable = variables.name_for(name)
+    return Option(name, *short, metavar=metavar, help=text, rich_help_panel=PANEL, envvar=variable)
 
 
 def access(
-    kubeconfig: Annotated[Path | None, _connection(metavar="FILE", text="As in kubectl.")] = None,
-    context: Annotated[str | None, _connection(metavar="NAME", text="As in kubectl.")] = None,
-    as_user: Annotated[
-        str | None, _connection("--as", metavar="USER", text="As in kubectl.")
+    kubeconfig: Annotated[
+        Path | None, _connection("--kubeconfig", "FILE", "As in kubectl.")
     ] = None,
+    context: Annotated[str | None, _connection("--context", "NAME", "As in kubectl.")] = None,
+    as_user: Annotated[str | None, _connection("--as", "USER", "As in kubectl.")] = None,
     as_group: Annotated[
-        list[str] | None, _connection(metavar="GROUP", text="As in kubectl.")
+        list[str] | None, _connection("--as-group", "GROUP", "As in kubectl.")
     ] = None,
     request_timeout: Annotated[
-        str | None, _connection(metavar="TIME", text="How long one request may take, such as 5s.")
+        str | None,
+        _connection("--request-timeout", "TIME", "How long one request may take, such as 5s."),
     ] = None,
     pki_dir: Annotated[
         Path | None,
-        _connection(metavar="DIR", text="A kubeadm PKI folder, to reach etcd directly."),
+        _connection("--pki-dir", "DIR", "A kubeadm PKI folder, to reach etcd directly."),
     ] = None,
     endpoints: Annotated[
-        list[str] | None, _connection(metavar="URLS", text="Members to start from, as in etcdctl.")
+        list[str] | None,
+        _connection("--endpoints", "URLS", "Members to start from, as in etcdctl."),
     ] = None,
-    cacert: Annotated[Path | None, _connection(metavar="FILE", text="As in etcdctl.")] = None,
-    cert: Annotated[Path | None, _connection(metavar="FILE", text="As in etcdctl.")] = None,
-    key: Annotated[Path | None, _connection(metavar="FILE", text="As in etcdctl.")] = None,
+    cacert: Annotated[Path | None, _connection("--cacert", "FILE", "As in etcdctl.")] = None,
+    cert: Annotated[Path | None, _connection("--cert", "FILE", "As in etcdctl.")] = None,
+    key: Annotated[Path | None, _connection("--key", "FILE", "As in etcdctl.")] = None,
     host_access: Annotated[
         HostAccess,
-        _connection(metavar="WAY", text="auto, ssh, pod, or none to run hosts' commands yourself."),
+        _connection(
+            "--host-access", "WAY", "auto, ssh, pod, or none to run hosts' commands yourself."
+        ),
     ] = HostAccess.AUTO,
-    ssh_config: Annotated[Path | None, _connection(metavar="FILE", text="As ssh -F.")] = None,
-    ssh_user: Annotated[str | None, _connection(metavar="USER", text="As ssh -l.")] = None,
+    ssh_config: Annotated[Path | None, _connection("--ssh-config", "FILE", "As ssh -F.")] = None,
+    ssh_user: Annotated[str | None, _connection("--ssh-user", "USER", "As ssh -l.")] = None,
     inventory: Annotated[
         Path | None,
-        _connection(
-            "--inventory", "-i", metavar="PATH", text="An Ansible inventory, for hosts and SSH."
-        ),
+        _connection("--inventory", "PATH", "An Ansible inventory, for hosts and SSH.", "-i"),
     ] = None,
     verbosity: Annotated[
-        int, _connection("-v", "--v", metavar="LEVEL", text="1 shows the ways in, 6 each request.")
+        int,
+        Option(
+            "-v",
+            "--v",
+            metavar="LEVEL",
+            help="1 shows the ways in, 6 each request.",
+            rich_help_panel=PANEL,
+        ),
     ] = 0,
 ) -> Access:
     if verbosity:
@@ -231,26 +242,6 @@ def _log_to_stderr(level: int) -> None:
     logger.setLevel(level)
     logger.addHandler(Handler())
     logger.propagate = False
-
-
-def to_repeat(chosen: Access) -> tuple[str, ...]:
-    """The flags that a command must carry to continue this run."""
-    values = {
-        "--kubeconfig": chosen.kubeconfig,
-        "--context": chosen.context,
-        "--as": chosen.as_user,
-        "--pki-dir": chosen.pki_dir,
-        "--endpoints": ",".join(chosen.endpoints),
-        "--cacert": chosen.cacert,
-        "--cert": chosen.cert,
-        "--key": chosen.key,
-        "--host-access": chosen.host_access if chosen.host_access is not HostAccess.AUTO else None,
-        "--ssh-config": chosen.ssh_config,
-        "--ssh-user": chosen.ssh_user,
-        "--inventory": chosen.inventory,
-    }
-    pairs = [*values.items(), *(("--as-group", group) for group in chosen.as_groups)]
-    return tuple(word for flag, value in pairs if value for word in (flag, str(value)))
 
 
 def endpoint(text: str) -> str:

@@ -1,10 +1,13 @@
-"""A command's help, laid out as kubectl's is."""
+"""What every command has: its help, laid out as kubectl's is, and its access flags noted."""
 
 from collections import defaultdict
 from typing import Any
 
 from typer.core import TyperArgument, TyperCommand
 
+from kubectl_etcd.cli import terminal
+
+VARIABLES = "Each access flag but -v has a variable, such as KUBECTL_ETCD_SSH_CONFIG."
 EXAMPLES = {
     "status": ("status", "status --watch", "status -o wide --host-access ssh"),
     "check": ("check", "check -i inventory/prod", "check --offline --kops spec.yaml"),
@@ -29,6 +32,16 @@ EXAMPLES = {
 
 
 class Command(TyperCommand):
+    def invoke(self, ctx: Any) -> Any:
+        terminal.output.flags = [
+            (own.opts[0], str(value))
+            for own in self.params
+            if own.envvar and ctx.get_parameter_source(own.name).name != "DEFAULT"
+            for given in [ctx.params[own.name]]
+            for value in (given if own.multiple else [given])
+        ]
+        return super().invoke(ctx)
+
     def format_help(self, ctx: Any, formatter: Any) -> None:
         formatter.write_text(self.help or "")
         with formatter.section("Examples"):
@@ -46,6 +59,8 @@ class Command(TyperCommand):
         for title, rows in sections.items():
             with formatter.section(title):
                 formatter.write_dl(rows, col_max=26)
+        formatter.write_paragraph()
+        formatter.write_text(VARIABLES)
         with formatter.section("Usage"):
             formatter.write_text(" ".join([*usage, "[options]"]))
 

@@ -7,18 +7,20 @@ import logging
 import os
 import signal
 import sys
-import traceback
+from collections.abc import Iterator
 from typing import NoReturn
 
-from kubectl_etcd.cli.terminal import say
-from kubectl_etcd.core.errors import Failure, Interrupted
+from kubectl_etcd.cli import command_line, endings, habits, terminal, variables
+from kubectl_etcd.core.errors import Interrupted
+
+ENDINGS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 def main() -> NoReturn:
     gc.set_threshold(50_000)  # loading makes many objects, and no garbage
     # Libraries would otherwise log their retries to the operator.
     logging.root.addHandler(logging.NullHandler())
-    for ending in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+    for ending in ENDINGS:
         if signal.getsignal(ending) is not signal.SIG_IGN:  # as under nohup
             signal.signal(ending, _interrupt)
     _restore_library_path()
@@ -44,6 +46,7 @@ def _interrupt(number: int, frame: object) -> None:
 
 
 def _run() -> int:
+    line = None
     try:
         # By the name that it was called by, so that a link will do where krew has installed it.
         if os.path.basename(sys.argv[0]).startswith("kubectl_complete"):
@@ -51,18 +54,33 @@ def _run() -> int:
 
             complete(sys.argv[1:])
             return 0
-        from kubectl_etcd.cli.commands import app
+        # Loading takes a moment, in which a signal must wait until it is known what to print.
+        with _signals_held():
+            from typer.main import get_command
 
-        app(prog_name="kubectl etcd")
-    except SystemExit as ending:
-        return ending.code if isinstance(ending.code, int) else 0
-    except Failure as failure:
-        is_refusal = str(failure).startswith("Refused")
-        say(str(failure) if is_refusal else f"error: {failure}")
-        return failure.exit_code
-    except Interrupted:
-        say("\nInterrupted.")
-    except Exception:
-        traceback.print_exc()
-        say("This is a fault in kubectl etcd. `kubectl etcd status` shows where things stand.")
-    return 1
+            from kubectl_etcd.cli.commands import app
+
+            root = get_command(app)
+            line = command_line.read(root, sys.argv[1:])
+            form = line.value("-o", "--output")
+            terminal.output.form = form if form in ("json", "yaml") else None
+        variables.drop_overridden(
+            ["--inventory" if flag.name == "-i" else flag.name for flag in line.flags]
+        )
+        words = habits.words_for(root, line)
+        return root.main(words, prog_name="kubectl etcd", standalone_mode=False) or 0
+    except SystemExit as end:  # the parser's answer to a closed pipe
+        return end.code if isinstance(end.code, int) else 0
+    except (Exception, Interrupted) as error:
+        for ending in ENDINGS:  # a second signal must not cut the report short
+            signal.signal(ending, signal.SIG_IGN)
+        return endings.report(error, line)
+
+
+@contextlib.contextmanager
+def _signals_held() -> Iterator[None]:
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, ENDINGS)
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)

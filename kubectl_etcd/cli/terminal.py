@@ -8,10 +8,15 @@ import sys
 import textwrap
 import threading
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any, TextIO
+
+from kubectl_etcd.cli import printed_commands
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _CLEAR_LINE = "\r\x1b[K"
+# Stands for a space while text is folded. No decoded text has it.
+_NO_BREAK = "\udfff"
 _overwritten = threading.Event()
 # Red, yellow and green: for a line's first words, and for a whole cell of a table.
 _COLOURS = {
@@ -20,6 +25,25 @@ _COLOURS = {
     "33": r"(?m)^(Warning|Accepted)( \([\w-]+\))?:|(?<=  )(unknown|unstarted|accepted)(?=  |$)",
     "32": r"(?m)^Quorum holds|(?<=  )(healthy|passed)(?=  |$)",
 }
+
+
+@dataclass
+class Output:
+    # The access flags in use, which every printed command gets.
+    flags: printed_commands.Flags = ()
+    # "json" or "yaml", if standard output is for a document.
+    form: str | None = None
+    has_document: bool = False
+
+
+output = Output()
+
+
+def _outgoing(text: str, stream: TextIO) -> str:
+    if output.form and stream is sys.stdout:
+        output.has_document = True
+        return text
+    return printed_commands.in_text(text, output.flags)
 
 
 def printable(text: str) -> str:
@@ -43,7 +67,7 @@ def _write(stream: TextIO, text: str) -> None:
         if _overwritten.is_set():
             _overwritten.clear()
             print(_CLEAR_LINE, end="", file=sys.stderr, flush=True)
-        print(_painted(printable(text), stream), file=stream, flush=True)
+        print(_painted(printable(_outgoing(text, stream)), stream), file=stream, flush=True)
 
 
 def overwrite(text: str) -> None:
@@ -62,7 +86,7 @@ class Screen:
         self._rows = 0
 
     def show(self, text: str, *, in_place: bool) -> None:
-        if text == self._shown:
+        if (text := _outgoing(text, sys.stdout)) == self._shown:
             return
         if in_place and can_draw(sys.stdout):
             columns, rows = os.get_terminal_size(sys.stdout.fileno())
@@ -95,6 +119,7 @@ def say(text: str) -> None:
 
 
 def document(data: dict[str, Any], form: str) -> str:
+    data = printed_commands.in_document(data, output.flags)
     if form == "json":
         return json.dumps(data, indent=2)
     import yaml
@@ -128,12 +153,18 @@ def folded(
 
 def wrapped(text: str, width: int) -> str:
     """Folds prose. An indented line is a command or a list entry, and stays whole."""
+    if output.flags:
+        # Pasted from a folded line, a command would run without its flags.
+        text = printed_commands.INLINE.sub(
+            lambda found: found[0].replace(" ", _NO_BREAK),
+            printed_commands.in_text(text, output.flags),
+        )
     return "\n".join(
         line
         if line.startswith(" ")
         else textwrap.fill(line, width, break_long_words=False, break_on_hyphens=False)
         for line in text.split("\n")
-    )
+    ).replace(_NO_BREAK, " ")
 
 
 def width_of(stream: TextIO) -> int:

@@ -1,10 +1,8 @@
 """Bad input that shows before any cluster is asked. Each gets one message and exit code 2."""
 
-import json
-
 import pytest
 
-from kubectl_etcd.cli.flags import duration
+from kubectl_etcd.cli.flags import change, duration
 from tests.cli.plugin import run_plugin
 from tests.pki import issue, make_pki
 
@@ -55,6 +53,9 @@ def assert_bad(cause, *words):
         ("snapshot save /nonexistent/a.db", "not a folder"),
         ("snapshot save -", "Name a file"),
         ("snapshot save backup-03:00.db", "write ./backup-03:00.db"),
+        ("add cp4 --ignore-preflight-errors ALL,swap", "give all alone"),
+        ("replace cp1 --ignore-preflight-errors swap,", "is not the name of a check"),
+        ("remove cp1 --ignore-preflight-errors swap", "No such option"),
         ("add a;b", "is not a host"),
     ],
 )
@@ -98,9 +99,10 @@ def test_pki_folders(tmp_path):
     assert_bad("over 1 MiB", "status", "--pki-dir", tmp_path, "--cacert", "/dev/zero")
 
 
-def test_a_script_gets_a_document_for_a_failure_too():
-    result = json.loads(run_plugin("remove", "cp1", "-o", "json").stdout)
-    assert (result["kind"], result["outcome"]) == ("Result", "bad-input")
+def test_checks_to_ignore_are_named_as_in_kubeadm_and_stay_with_the_operation():
+    conduct = change(ignore_preflight_errors=["Swap,Port-2379", "swap"]).conduct
+    assert conduct.ignored_preflight == ("port-2379", "swap")
+    assert conduct.words == ("--ignore-preflight-errors", "port-2379,swap")
 
 
 @pytest.mark.parametrize(

@@ -69,6 +69,7 @@ def test_help_and_completion_load_neither_kubernetes_nor_grpc():
         (["remove", "--accept=unf"], ["unfenced", ":4"]),
         (["status", "-o", ""], ["wide", "json", "yaml", ":4"]),
         (["status", "--kubeconfig", ""], [":0"]),
+        (["--context", "check", "snapshot", "save", ""], [":0"]),
         # With no cluster there are no nodes, and no error either.
         (["remove", "--yes", ""], [":4"]),
     ],

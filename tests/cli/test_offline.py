@@ -51,7 +51,11 @@ SAVINGS = {
 def check(flag, path, code, search=WITH_ANSIBLE):
     done = run_plugin("check", "--offline", flag, path, "-o", "json", PATH=search)
     assert done.returncode == code, done.stderr
-    return json.loads(done.stdout) if done.stdout else done.stderr
+    document = json.loads(done.stdout)
+    if code != 2:
+        return document
+    assert document["message"] in done.stderr
+    return document["message"]
 
 
 def ids(report):

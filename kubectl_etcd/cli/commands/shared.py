@@ -6,10 +6,11 @@ from typing import Annotated
 
 from typer import Option
 
-from kubectl_etcd.cli import flags
+from kubectl_etcd.cli import flags, terminal
+from kubectl_etcd.cli.endings import as_failure
 from kubectl_etcd.cli.flags import ChangeFlags, Document, with_flags
 from kubectl_etcd.cli.progress import Progress
-from kubectl_etcd.core.errors import Failure
+from kubectl_etcd.core.errors import Interrupted
 from kubectl_etcd.operations.options import Access, Conduct
 
 joins_nodes = with_flags(how=flags.change, access=flags.access)
@@ -25,10 +26,10 @@ NoHeaders = Annotated[bool, Option("--no-headers", help="Only the rows of the ta
 
 def report(access: Access, how: ChangeFlags, operation: Callable[[Conduct, Progress], str]) -> None:
     progress = Progress(dry_run=how.conduct.dry_run, yes=how.yes, form=how.form)
+    in_use = tuple(word for pair in terminal.output.flags for word in pair)
     try:
-        progress.conclude(
-            operation(with_changes(how.conduct, flags=flags.to_repeat(access)), progress)
-        )
-    except Failure as failure:
-        progress.fail(failure)
+        progress.conclude(operation(with_changes(how.conduct, flags=in_use), progress))
+    except (Exception, Interrupted) as error:
+        if not terminal.output.has_document:
+            progress.fail(as_failure(error, is_change=True))
         raise
