@@ -101,10 +101,12 @@ def test_without_a_quorum_no_report_advises_itself(desk, terminal):
     for verb in ("status", "check"):
         words = f"{verb} --host-access ssh"
         said = terminal.etcd(words, code=3 * (verb == "check")).out
-        assert f"kubectl etcd {words} {terminal.flags}" not in commands_in(said)
+        ran = sorted(f"kubectl etcd {words} {terminal.flags}".split())
+        assert ran not in [sorted(own.split()) for own in commands_in(said)]
     (last_resort,) = re.findall(r"`(kubectl etcd recover .*?)`", said)
     refused = terminal.paste(last_resort, code=3)
     risks = " ".join(re.findall(r"To take this risk, add (.*)", refused.err))
     done = terminal.paste(f"{last_resort} {risks}")
-    assert [own.endswith(terminal.flags) for own in commands_in(done.out)] == [True, True]
+    in_use = set(terminal.flags.split())
+    assert [in_use <= set(own.split()) for own in commands_in(done.out)] == [True, True]
     assert list(desk.members()) == ["cp1"]
