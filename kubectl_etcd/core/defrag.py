@@ -46,6 +46,11 @@ class Defrag:
         chosen = [m for m in left if self.will_compact or is_worth_it(cluster, m)]
         return sorted(chosen, key=lambda m: (m.id == cluster.etcd.leader, cluster.name_of(m)))
 
+    @property
+    def stalls_the_cluster(self) -> bool:
+        """Whether the others are no quorum without the member that is defragmented."""
+        return not self.survey.cluster.quorum.fault_tolerance
+
     def why_clients_wait(self, member: Member) -> str | None:
         """Why its API server cannot be stopped meanwhile, which would send them to the others."""
         cluster = self.survey.cluster
@@ -69,7 +74,8 @@ class Defrag:
         return is_long and seat.is_stacked and seat.serves_api
 
     def stops_api_server(self, member: Member) -> bool:
-        return self.stalls_an_api_server(member) and not self.why_clients_wait(member)
+        is_of_use = self.stalls_an_api_server(member) and not self.stalls_the_cluster
+        return is_of_use and not self.why_clients_wait(member)
 
 
 def gain(member: Member) -> int:
@@ -106,13 +112,27 @@ def plan_defrag(defrag: Defrag) -> Plan:
     return Plan(tuple(steps), f"There is little to gain on {names}." if spared else "")
 
 
+def _stall(defrag: Defrag, what: str) -> Iterator[str]:
+    now = defrag.survey.cluster.quorum
+    if not defrag.members or not defrag.stalls_the_cluster:
+        return
+    if now.voters == 1:
+        yield f"there is one member, so {what} serves nothing while it is defragmented."
+    else:
+        yield (
+            f"{now.healthy} of {now.voters} voters are healthy and {now.needed} are needed, so "
+            f"{what} may serve nothing while each member is defragmented."
+        )
+
+
 def cautions_about(defrag: Defrag) -> Iterator[str]:
     cluster = defrag.survey.cluster
-    if defrag.members and len(cluster.etcd.voters) == 1:
-        yield "there is one member, so the cluster serves nothing while it is defragmented."
-        return
+    yield from _stall(defrag, "the cluster")
+    if events := defrag.of_events:
+        yield from _stall(events, "the events cluster")
     waiting: dict[str, list[str]] = {}
-    for member in filter(defrag.stalls_an_api_server, defrag.members):
+    stalled = () if defrag.stalls_the_cluster else defrag.members
+    for member in filter(defrag.stalls_an_api_server, stalled):
         if why := defrag.why_clients_wait(member):
             waiting.setdefault(why, []).append(cluster.name_of(member))
     for why, names in waiting.items():
