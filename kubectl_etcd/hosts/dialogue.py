@@ -3,7 +3,7 @@
 import contextlib
 import subprocess
 
-from kubectl_etcd.hosts.host import Host
+from kubectl_etcd.hosts.host import OUTPUT_MARK, Host
 from kubectl_etcd.support.threads import spawn
 
 
@@ -16,11 +16,17 @@ class Dialogue:
             stderr=subprocess.DEVNULL,
             bufsize=0,
         )
+        self._has_begun = False
+
+    def _next_line(self) -> bytes:
+        assert self._process.stdout is not None
+        while not self._has_begun and (line := self._process.stdout.readline()):
+            self._has_begun = line.endswith(OUTPUT_MARK)
+        return self._process.stdout.readline()
 
     def says(self, word: bytes, seconds: float) -> bool:
-        assert self._process.stdout is not None
         try:
-            return bool(spawn(self._process.stdout.readline).result(seconds).strip() == word)
+            return spawn(self._next_line).result(seconds).strip() == word
         except TimeoutError:
             return False
 

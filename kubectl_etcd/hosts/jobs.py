@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from kubectl_etcd.hosts.files import PUT, fingerprint
 from kubectl_etcd.hosts.host import Host, with_variables
 
 # In memory, so that nothing in it survives a reboot.
@@ -9,14 +10,14 @@ JOB_DIR = "/run/kubectl-etcd"
 UNIT = "kubectl-etcd-job"
 IS_RUNNING = f"systemctl is-active --quiet {UNIT}"
 
-_START = f"""
-! {IS_RUNNING} || fail "an earlier join or reset is still running"
-umask 077; mkdir -p {JOB_DIR}; cd {JOB_DIR}; rm -f job.*
-cat >job.sh
-cat >job.main <<'END'
+_MAIN = f"""
 cd {JOB_DIR}; sh job.sh >job.log 2>&1; code=$?
 rm -f job.sh job.input; echo $code >job.tmp; mv job.tmp job.code
-END
+"""
+_START = f"""{PUT}
+! {IS_RUNNING} || fail "an earlier join or reset is still running"
+umask 077; mkdir -p {JOB_DIR}; cd {JOB_DIR}; rm -f job.*
+put job.sh 600 "$whole"; put_text job.main 600 "$main"
 systemctl reset-failed {UNIT} 2>/dev/null || true
 systemd-run --quiet --collect --unit={UNIT} /bin/sh {JOB_DIR}/job.main
 """
@@ -38,7 +39,8 @@ class JobState:
 
 def start(host: Host, script: str, **variables: str) -> None:
     """The script travels on standard input, so its variables may be secrets."""
-    host.run(_START, stdin=with_variables(script, variables).encode())
+    data = with_variables(script, variables).encode()
+    host.run(_START, stdin=data, whole=fingerprint(data), main=_MAIN)
 
 
 def poll(host: Host) -> JobState:

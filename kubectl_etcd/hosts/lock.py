@@ -6,6 +6,7 @@ As it ends, however that comes about, the host runs the undoing that was left wi
 import shlex
 import threading
 
+from kubectl_etcd.hosts import files
 from kubectl_etcd.hosts.dialogue import Dialogue
 from kubectl_etcd.hosts.host import Host, with_variables
 from kubectl_etcd.support import process
@@ -28,7 +29,7 @@ while timeout {SILENCE_SECONDS} sh -c 'read -r _' 9>&-; do :; done
 """
 _STILL_HELD = f"""
 {{ exec 8>>{LOCK_DIR}/step; flock 8; grep -qsxF -e "$claim" {LOCK_DIR}/live; }} ||
-  {{ echo "this run has lost its lock there" >&2; exit 1; }}
+  fail "this run has lost its lock there"
 """
 
 
@@ -37,7 +38,8 @@ class LockedHost(Host):
 
     def __init__(self, host: Host, claim: str) -> None:
         self.name, self.is_this_machine = host.name, host.is_this_machine
-        self._host, self._claim = host, claim
+        self._host = host
+        self.conditions = f"{host.conditions}claim={shlex.quote(claim)}{_STILL_HELD}"
         self._holder = Dialogue(host, _HOLD, claim=claim)
         self._released = threading.Event()
 
@@ -59,10 +61,10 @@ class LockedHost(Host):
         self._holder.end(UNDO_SECONDS)
 
     def leave_undoing(self, script: str, **variables: str) -> None:
-        self.run(f"cat >{LOCK_DIR}/undo", stdin=with_variables(script, variables).encode())
+        files.write(self, f"{LOCK_DIR}/undo", with_variables(script, variables).encode())
 
     def argv(self, script: str) -> list[str]:
-        return self._host.argv(f"claim={shlex.quote(self._claim)}{_STILL_HELD}{script}")
+        return self._host.argv(script)
 
     def output(self, done: process.Finished) -> bytes:
         return self._host.output(done)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from kubectl_etcd.hosts.host import Host
+from kubectl_etcd.hosts.host import Host, without_banner
 from kubectl_etcd.support.process import Finished
 
 # exec can report success for a command that was killed with its container.
@@ -25,6 +25,6 @@ class PodHost(Host):
 
     def output(self, done: Finished) -> bytes:
         if not (receipt := _RECEIPT.search(done.stderr)):
-            raise self.lost(done.complaint)
+            raise self.lost(without_banner(done).complaint)
         own = replace(done, code=int(receipt[1]), stderr=done.stderr[: receipt.start()])
         return super().output(own)

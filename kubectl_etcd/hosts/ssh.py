@@ -11,7 +11,7 @@ from kubectl_etcd.core.addresses import with_port
 from kubectl_etcd.core.errors import Failure
 from kubectl_etcd.core.hosts import Obstacle
 from kubectl_etcd.core.words import listed
-from kubectl_etcd.hosts.host import Host, Unreachable
+from kubectl_etcd.hosts.host import SSH_FAILED, Host, Unreachable
 from kubectl_etcd.support import process
 from kubectl_etcd.support.threads import spawn
 
@@ -48,7 +48,8 @@ class SshHost(Host):
 
     def argv(self, script: str) -> list[str]:
         self.connect()
-        return self._session(shlex.join([*self._sudo, "sh", "-c", script]))
+        # With exec, the login shell cannot print anything afterwards.
+        return self._session(shlex.join(["exec", *self._sudo, "sh", "-c", script]))
 
     def _session(self, command: str) -> list[str]:
         own = ("-o", "ControlMaster=no", "-o", "ClearAllForwardings=yes")
@@ -88,24 +89,40 @@ class SshHost(Host):
             except OSError as error:
                 raise Unreachable(Obstacle.DENIED, f"cannot run ssh: {error.strerror}.") from None
 
+        said: list[bytes] = []
+
         def read_uid() -> int | None:
-            lines = (re.match(rb"kubectl-etcd uid (\d+)", line) for line in master.stdout or ())
-            return next((int(found[1]) for found in lines if found), None)
+            for line in master.stdout or ():
+                if found := re.search(rb"kubectl-etcd uid (\d+)", line):
+                    return int(found[1])
+                said.append(line)
+            master.wait()
+            return None
 
         try:
             uid = spawn(read_uid).result(LOGIN_SECONDS)
         except TimeoutError:
             raise Unreachable(Obstacle.SILENT, f"ssh {self.name}: the login hangs.") from None
+        if uid is None and master.returncode >= 0 and master.returncode != SSH_FAILED:
+            raise self._runs_nothing(b"".join(said).decode(errors="replace") or self._log())
         if uid is None:
             raise self._explain(self._log())
         return uid
+
+    def _runs_nothing(self, said: str) -> Unreachable:
+        cause = process.last_lines(said, 1).rstrip(".") or "it says nothing, as /bin/false does"
+        return Unreachable(
+            Obstacle.DENIED,
+            f"the SSH login to {self.name} works, but the account's shell runs no command "
+            f"({cause}). Give the account a shell, or choose another with --ssh-user.",
+        )
 
     def _check_sudo(self) -> None:
         done = process.run(self._session("sudo -n sh -c true"), LOGIN_SECONDS)
         if done.code:
             raise Unreachable(
                 Obstacle.DENIED,
-                f"sudo fails on {self.name} ({done.complaint}). "
+                f"sudo fails on {self.name} ({process.last_lines(done.complaint, 1)}). "
                 "Allow it without a password, or log in as root.",
             )
 

@@ -9,6 +9,7 @@ from kubectl_etcd.core.addresses import API_PORT, split
 from kubectl_etcd.core.installation import Installation
 from kubectl_etcd.core.members import Certificate
 from kubectl_etcd.core.nodes import KUBERNETES_DIR, KubeadmConfig, Node
+from kubectl_etcd.hosts.files import PUT, fingerprint
 from kubectl_etcd.hosts.host import Host
 from kubectl_etcd.kubeadm.paths import KUBECONFIGS
 from kubectl_etcd.support.certificates import describe, parse
@@ -24,10 +25,10 @@ done
 """
 # kubeadm leaves a certificate that exists alone, so it works in an empty folder. The API server
 # loads the new pair by itself, and keeps the old one for as long as the two files do not match.
-_REISSUE = """
+_REISSUE = f"""{PUT}
 trap '' HUP PIPE TERM; umask 077
 rm -rf "$staging"; mkdir "$staging"; trap 'rm -rf "$staging"' EXIT
-cat >"$staging/config"; cp "$pki/ca.crt" "$pki/ca.key" "$staging"
+put "$staging/config" 600 "$whole"; cp "$pki/ca.crt" "$pki/ca.key" "$staging"
 kubeadm init phase certs apiserver --config "$staging/config" >&2
 chmod 644 "$staging/apiserver.crt"; sync "$staging/apiserver.crt" "$staging/apiserver.key"
 mv "$staging/apiserver.crt" "$staging/apiserver.key" "$pki"
@@ -75,5 +76,6 @@ def reissue(host: Host, config: KubeadmConfig, node: Node, names: list[str], soc
         "localAPIEndpoint": {"advertiseAddress": address, "bindPort": port},
         "nodeRegistration": {"name": node.name, "criSocket": socket},
     }
-    documents = f"{json.dumps(own)}\n---\n{yaml.safe_dump(cluster)}"
-    host.run(_REISSUE, 120, documents.encode(), pki=config.pki_dir, staging=staging)
+    documents = f"{json.dumps(own)}\n---\n{yaml.safe_dump(cluster)}".encode()
+    whole = fingerprint(documents)
+    host.run(_REISSUE, 120, documents, pki=config.pki_dir, staging=staging, whole=whole)

@@ -7,11 +7,15 @@ from kubectl_etcd.core.addresses import host_of
 from kubectl_etcd.core.inheritance import ADMIN_CONF
 from kubectl_etcd.core.nodes import KUBELET_CONF
 from kubectl_etcd.hosts import jobs, safety_net
+from kubectl_etcd.hosts.files import PUT
 from kubectl_etcd.hosts.host import Host
 from kubectl_etcd.kubeadm.paths import PROCESSES
 
-SET_SERVER = """
-set_server() { sed -i --follow-symlinks "s,^\\( *server:\\).*,\\1 $2," "$1"; }
+SET_SERVER = f"""{PUT}
+set_server() {{
+  edited=$(sed "s,^\\( *server:\\).*,\\1 $2," "$1") && put_text "$1" "$(stat -Lc %a "$1")" "$edited
+"
+}}
 """
 # As a job, since the restart cuts a pod's connection, and the edit must not go without it.
 # Each program reads its file only as it starts; the kubelet starts the controllers again.

@@ -1,15 +1,13 @@
 """Putting an external member on a host after the pattern of another, and taking one off."""
 
-import io
-import tarfile
-import time
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from posixpath import dirname
 
 from kubectl_etcd.core.errors import Failure
 from kubectl_etcd.core.installation import Identity, Installation, label_in, own_path
 from kubectl_etcd.core.nodes import ASIDE_FOLDER, PARKED_DIR
-from kubectl_etcd.hosts.host import Host, copy
+from kubectl_etcd.hosts import files
+from kubectl_etcd.hosts.host import Host
 from kubectl_etcd.kubeadm.etcd_log import last_complaint
 from kubectl_etcd.kubeadm.paths import PROCESSES
 from kubectl_etcd.support.certificates import describe, parse
@@ -18,7 +16,7 @@ from kubectl_etcd.support.minting import common_name, mint_like
 SECONDS = 120
 _DROP_INS = "/etc/systemd/system/kubelet.service.d"
 # For a static pod, what makes the kubelet run without a cluster.
-_SEND_PROGRAMS = f"""
+_LIST_PROGRAMS = f"""
 if [ -n "$unit" ]; then
   set -- $(systemctl show "$unit" -p FragmentPath -p DropInPaths --value)
   for file in $programs; do [ ! -e "$file" ] || set -- "$@" "$file"; done
@@ -26,10 +24,8 @@ else
   config=$(systemctl show kubelet -p ExecStart | sed -n 's/.*--config[= ]\\([^ ;]*\\).*/\\1/p')
   for file in {_DROP_INS}/* $config; do [ ! -f "$file" ] || set -- "$@" "$file"; done
 fi
-printf '.%s\\n' "$@" | sort -u | tar -chf - -C / -T -
+printf '%s\\n' "$@" | sort -u
 """
-# A folder that is a link, as /lib is, must stay one.
-_UNPACK = "umask 022; tar -xpf - -C / --no-same-owner --keep-directory-symlink"
 _STOP = f"""{PROCESSES}
 if [ -n "$unit" ]; then
   ! systemctl cat "$unit" >/dev/null 2>&1 || systemctl disable --quiet --now "$unit"
@@ -56,11 +52,10 @@ if [ -n "$user" ] && ! id "$user" >/dev/null 2>&1; then
 fi
 mkdir -p "$data_dir"; chmod 700 "$data_dir"; chown "${{user:-root}}" "$data_dir"
 """
-_PLACE_KEYS = f"""{_UNPACK} $keep
-printf '%s\\n' "$files" | while IFS= read -r file; do chown "${{user:-root}}" "$file"; done
-"""
+_EACH_PATH = """printf '%s\\n' "$paths" | while IFS= read -r path; do {}; done"""
+_EXISTING = _EACH_PATH.format('[ ! -e "$path" ] || echo "$path"')
+_HAND_OVER = _EACH_PATH.format('chown "${user:-root}" "$path"')
 _START = """
-umask 077; mkdir -p "${file%/*}"; cd "${file%/*}"; cat >.kubectl-etcd; mv .kubectl-etcd "$file"
 unit=${unit:-kubelet}
 systemctl daemon-reload; systemctl enable --quiet "$unit"
 systemctl reset-failed "$unit" 2>/dev/null || true
@@ -96,7 +91,9 @@ def prepare(donor: Host, pattern: Installation, host: Host, seconds: float) -> N
     # The events cluster's member uses the programs that the main one runs from.
     names = () if pattern.is_events else ("etcd", "etcdctl", "etcdutl")
     programs = " ".join(f"{pattern.programs_dir}/{name}" for name in names)
-    copy(donor, _SEND_PROGRAMS, host, _UNPACK, seconds, unit=pattern.unit, programs=programs)
+    paths = donor.run(_LIST_PROGRAMS, unit=pattern.unit, programs=programs).decode().splitlines()
+    for path in filter(None, paths):
+        files.pass_on(donor, host, path, seconds)
     if pattern.unit:
         host.run('"$program" --version', program=pattern.program)
 
@@ -114,7 +111,7 @@ def certify(
     The CA's key passes through this process's memory, and goes to the new host as well.
     """
     authorities = {pattern.ca_file, pattern.pod.flag("peer-trusted-ca-file") or pattern.ca_file}
-    files = {path: _read(donor, path) for path in (*authorities, pattern.ca_key_file)}
+    pems = {path: _read(donor, path) for path in (*authorities, pattern.ca_key_file)}
     secrets = {pattern.ca_key_file}
     for cert, key in pattern.pairs:
         if not (chain := parse(_read(donor, cert))):
@@ -128,18 +125,21 @@ def certify(
         )
         paths = own_path(cert, who.label), own_path(key, who.label)
         minted = mint_like(
-            chain[0], files[pattern.ca_file], files[pattern.ca_key_file], holder, names
+            chain[0], pems[pattern.ca_file], pems[pattern.ca_key_file], holder, names
         )
-        files |= zip(paths, minted, strict=True)
+        pems |= zip(paths, minted, strict=True)
         secrets.add(paths[1])
     # The main member, which runs by now, may share these files.
-    keep = "--skip-old-files" if pattern.is_events else ""
-    archive = _archive(files, secrets)
-    host.run(_PLACE_KEYS, stdin=archive, files="\n".join(files), user=pattern.user, keep=keep)
+    listing = "\n".join(pems)
+    kept = host.run(_EXISTING, paths=listing).decode().splitlines() if pattern.is_events else []
+    for path in (path for path in pems if path not in kept):
+        files.write(host, path, pems[path], 0o600 if path in secrets else 0o644)
+    host.run(_HAND_OVER, paths=listing, user=pattern.user)
 
 
 def start(host: Host, pattern: Installation, settings: str) -> None:
-    host.run(_START, SECONDS, settings.encode(), **_about(pattern))
+    files.write(host, pattern.file, settings.encode())
+    host.run(_START, SECONDS, unit=pattern.unit)
 
 
 def uninstall(host: Host, own: Installation, *, with_keys: bool, keep_data: bool) -> None:
@@ -153,14 +153,3 @@ def complaint(host: Host, own: Installation, since: float, levels: Collection[st
 
 def _read(host: Host, path: str) -> bytes:
     return host.run('head -c 1048576 "$path"', path=path)
-
-
-def _archive(files: Mapping[str, bytes], secrets: Collection[str]) -> bytes:
-    buffer = io.BytesIO()
-    with tarfile.open(fileobj=buffer, mode="w") as archive:
-        for path, data in files.items():
-            entry = tarfile.TarInfo(f".{path}")
-            entry.size, entry.mtime = len(data), int(time.time()) - 60
-            entry.mode = 0o600 if path in secrets else 0o644
-            archive.addfile(entry, io.BytesIO(data))
-    return buffer.getvalue()

@@ -4,20 +4,17 @@ from datetime import datetime
 
 from kubectl_etcd.core.installation import Installation
 from kubectl_etcd.core.nodes import STATE_DIR
+from kubectl_etcd.hosts.files import DRAFTS, PUT
 from kubectl_etcd.hosts.host import Host, copy
 from kubectl_etcd.kubeadm.paths import PROCESSES, SNAPSHOT_DIR
 
 KEPT = 2
 
-# A snapshot ends with the SHA-256 of all that comes before.
-_FUNCTIONS = f"""
+_FUNCTIONS = f"""{PUT}
 umask 077; mkdir -p {SNAPSHOT_DIR}; chmod 700 {STATE_DIR} {SNAPSHOT_DIR}; cd {SNAPSHOT_DIR}
-rm -f incoming*; trap 'rm -f incoming*' EXIT
+rm -f incoming* {DRAFTS}; trap 'rm -f incoming*' EXIT
 keep() {{
-  stated=$(tail -c 32 incoming | od -An -v -tx1 | tr -d ' \\n')
-  [ "$(head -c -32 incoming | sha256sum | cut -c1-64)" = "$stated" ] ||
-    fail "the snapshot does not match its own hash"
-  chmod 600 incoming; sync incoming; mv incoming "$name"
+  put "$name" 600 snapshot
   ls -r | grep '[.]db$' | grep -vxF "$name" | tail -n +{KEPT} | xargs rm -f
 }}
 """
@@ -27,7 +24,7 @@ etcdctl=$(members_programs)/etcdctl || fail "no etcdctl is beside the etcd on $d
 env -i "$etcdctl" --endpoints="$url" --cacert="$ca" --cert="$cert" --key="$key" \\
   --command-timeout="${{limit}}s" snapshot save incoming >&2
 """
-_SAVE = f"{_FUNCTIONS}{_TAKE}keep"
+_SAVE = f"{_FUNCTIONS}{_TAKE}keep <incoming"
 # Once it is open, the file needs no name, and so cannot be left behind.
 SEND = f"""
 scratch=; trap 'rm -rf "$scratch"' EXIT; fail_on_signals
@@ -52,7 +49,7 @@ def save(host: Host, own: Installation, url: str, now: datetime, seconds: float)
 
 
 def pass_on(source: Host, target: Host, name: str, seconds: float) -> None:
-    send, take = f'cat "{SNAPSHOT_DIR}/$name"', f"{_FUNCTIONS}\ncat >incoming; keep"
+    send, take = f'cat "{SNAPSHOT_DIR}/$name"', f"{_FUNCTIONS}keep"
     copy(source, send, target, take, seconds, name=name)
 
 

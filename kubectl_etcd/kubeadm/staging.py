@@ -5,6 +5,7 @@ from kubectl_etcd.core.nodes import ASIDE_FOLDER, STATE_DIR, StaticPod
 from kubectl_etcd.core.rescue import ticket as tickets
 from kubectl_etcd.core.rescue.scene import MemberHost
 from kubectl_etcd.etcd import wal
+from kubectl_etcd.hosts import files
 from kubectl_etcd.hosts.host import Host
 from kubectl_etcd.kubeadm.paths import PROCESSES
 
@@ -36,8 +37,8 @@ else
 fi
 [ -e etcdutl ] || ln -s etcdctl etcdutl
 """
-RECEIVE = 'umask 077; cat >"$work/snapshot.db"'
-_STAGE = f"""
+RECEIVE = f'{files.PUT}put "$work/snapshot.db" 600 snapshot'
+_STAGE = f"""{files.PUT}
 umask 077; cd "$work"
 [ "$(head -c -32 snapshot.db | sha256sum | cut -c1-64)" = "$sha256" ] ||
   fail "the snapshot that arrived is not the one that was verified"
@@ -45,7 +46,7 @@ env -i {TOOLS_DIR}/etcdutl snapshot restore snapshot.db --data-dir=new --name="$
   --initial-advertise-peer-urls="$peer_urls" --initial-cluster="$cluster" \\
   --initial-cluster-token="$token" --bump-revision="$bump" --mark-compacted >log 2>&1 ||
   fail "etcdutl fails: $(tail -n 1 log)"
-rm snapshot.db; printf %s "$ticket" >new/member/{TICKET_FILE}
+rm snapshot.db; put_text new/member/{TICKET_FILE} 600 "$ticket"
 chown -R --reference="$data_dir" new; sync -f new
 """
 _COPY = f"""{PROCESSES}
@@ -55,11 +56,12 @@ if [ -n "$unit" ]; then [ "$(systemctl is-active "$unit")" != active ]; else is_
   fail "etcd has started again while its data was copied"
 ls "$work/copy/member/wal" 2>/dev/null | grep '[.]wal$' | tail -n 1
 """
-_APPEND = 'dd of="$path" seek="$offset" oflag=seek_bytes conv=notrunc status=none'
-# In a network of its own, where it meets no old peer and no client.
+_APPEND = 'dd if="$record" of="$path" seek="$offset" oflag=seek_bytes conv=notrunc status=none'
+# In a network of its own, where it meets no old peer and no client. A negative quota is none:
+# a small one could refuse the log's last writes, and etcd maps all of a large one into memory.
 _RUN_ALONE = f"""
 ip link set lo up; export PATH={TOOLS_DIR}:$PATH
-timeout "$1" etcd --data-dir=copy --force-new-cluster --quota-backend-bytes={2**40} >log 2>&1 &
+timeout "$1" etcd --data-dir=copy --force-new-cluster --quota-backend-bytes=-1 >log 2>&1 &
 trap "kill $! 2>/dev/null || true; wait" EXIT
 until etcdctl --dial-timeout=0.5s --command-timeout=2s member list >/dev/null 2>&1; do
   kill -0 $! 2>/dev/null || {{
@@ -103,7 +105,8 @@ def salvage(host: Host, member: MemberHost, seconds: float) -> wal.Commitment | 
         segment = host.run('cat "$path"', seconds, path=path)
         found = wal.commitment(segment, first_index=int(name[17:33], 16))
     if found and found.record:
-        host.run(_APPEND, stdin=found.record, path=path, offset=str(found.offset))
+        files.write(host, record := f"{work}/copy/record", found.record)
+        host.run(_APPEND, record=record, path=path, offset=str(found.offset))
     host.run(_SALVAGE, seconds + 30, work=work, alone=_RUN_ALONE, limit=f"{seconds:.0f}")
     return found
 

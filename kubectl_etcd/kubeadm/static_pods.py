@@ -1,8 +1,11 @@
 """Stopping and restarting a node's controllers and API server. Its etcd is never touched."""
 
-from kubectl_etcd.core.hosts import Addon
+from collections.abc import Iterable, Sequence
+
+from kubectl_etcd.core.hosts import Addon, HostFacts
 from kubectl_etcd.core.nodes import API_SERVER, CONTROLLERS, KUBELET_CONF, MANIFESTS_DIR, PARKED_DIR
 from kubectl_etcd.hosts import safety_net
+from kubectl_etcd.hosts.files import PUT
 from kubectl_etcd.hosts.host import Host
 from kubectl_etcd.kubeadm import kubeconfigs
 from kubectl_etcd.kubeadm.paths import PROCESSES
@@ -15,7 +18,9 @@ KUBELETS_SERVER = f"{PARKED_DIR}/.kubelet-server"
 _FUNCTIONS = f"""{PROCESSES}
 park() {{
   mkdir -p {PARKED_DIR}
-  [ ! -e "{MANIFESTS_DIR}/$1" ] || mv "{MANIFESTS_DIR}/$1" {PARKED_DIR}/
+  printf '%s\\n' "$manifests" | while IFS= read -r file; do
+    [ ! -e "$file" ] || mv "$file" {PARKED_DIR}/
+  done
 }}
 force() {{
   systemctl stop kubelet
@@ -24,13 +29,13 @@ force() {{
 }}
 """
 _STOP_CONTROLLERS = f"""{_FUNCTIONS}
-for name in {" ".join(CONTROLLERS)}; do park $name.yaml; done
+park
 for name in {" ".join(CONTROLLERS)}; do within 35 is_gone $name || force $name; done
 """
 # Once its port is closed, the server only waits for watches, which a second signal ends.
 _STOP_API_SERVER = f"""{_FUNCTIONS}
 is_closed() {{ ! cat /proc/net/tcp /proc/net/tcp6 2>/dev/null | grep -q ":$port 0*:0000 0A "; }}
-park {API_SERVER}.yaml
+park
 if within 75 is_closed; then
   within 1 is_gone {API_SERVER} || kill -TERM $(pids_of {API_SERVER}) 2>/dev/null || true
 fi
@@ -38,11 +43,11 @@ within 10 is_gone {API_SERVER} || force {API_SERVER}
 """
 _STOP_KUBE_VIP = f"""{_FUNCTIONS}
 has_let_go() {{ ! addresses | grep -qxF "$address"; }}
-park "$file"
-within 45 has_let_go || fail "kube-vip keeps $address"
+park
+for address in $floating; do within 45 has_let_go || fail "kube-vip keeps $address"; done
 """
-_NOTE_KUBELETS_SERVER = f"""
-mkdir -p {PARKED_DIR}; [ -e {KUBELETS_SERVER} ] || echo "$server" >{KUBELETS_SERVER}
+_NOTE_KUBELETS_SERVER = f"""{PUT}
+[ -e {KUBELETS_SERVER} ] || put_text {KUBELETS_SERVER} 600 "$server"
 """
 RESTART = f"""{kubeconfigs.SET_SERVER}
 for file in {PARKED_DIR}/*; do [ ! -e "$file" ] || mv "$file" {MANIFESTS_DIR}/; done
@@ -53,23 +58,37 @@ fi
 [ ! -d {PARKED_DIR} ] || systemctl start kubelet
 rm -rf {PARKED_DIR}
 """
+# The last line finds copies, such as kube-apiserver.yaml.bak, which the kubelet would run instead.
 STOP_BY_HAND = (
     f"mkdir -p {PARKED_DIR}\n"
-    f"mv {MANIFESTS_DIR}/kube-{{controller-manager,scheduler,apiserver}}.yaml {PARKED_DIR}/"
+    f"mv {MANIFESTS_DIR}/kube-{{controller-manager,scheduler,apiserver}}.yaml {PARKED_DIR}/\n"
+    f"grep -lsE '^  name: kube-(controller-manager|scheduler|apiserver)$' {MANIFESTS_DIR}/* | "
+    f"xargs -rd '\\n' mv -t {PARKED_DIR}"
 )
 
 
-def stop_controllers(host: Host) -> None:
-    host.run(_STOP_CONTROLLERS, 120)
+def _manifests(facts: HostFacts, components: Iterable[str]) -> str:
+    """A pod runs for as long as any file in the folder defines it."""
+    copies = facts.manifest_copies
+    own = ((f"{MANIFESTS_DIR}/{name}.yaml", *copies.get(name, ())) for name in components)
+    return "\n".join(path for paths in own for path in paths)
 
 
-def stop_api_server(host: Host, port: int) -> None:
-    host.run(_STOP_API_SERVER, 120, port=f"{port:04X}")
+def stop_controllers(host: Host, facts: HostFacts) -> None:
+    host.run(_STOP_CONTROLLERS, 120, manifests=_manifests(facts, CONTROLLERS))
 
 
-def stop_kube_vip(host: Host, addon: Addon) -> None:
+def stop_api_server(host: Host, facts: HostFacts, port: int) -> None:
+    host.run(_STOP_API_SERVER, 120, port=f"{port:04X}", manifests=_manifests(facts, [API_SERVER]))
+
+
+def stop_kube_vip(host: Host, addons: Sequence[Addon]) -> None:
     """It gives up its lease as it stops, and another node takes the address."""
-    host.run(_STOP_KUBE_VIP, 90, file=addon.file, address=addon.floating_address or "")
+    manifests = "\n".join(f"{MANIFESTS_DIR}/{addon.file}" for addon in addons)
+    floating = {addon.floating_address or "" for addon in addons}
+    host.run(
+        _STOP_KUBE_VIP, 45 + 45 * len(floating), manifests=manifests, floating=" ".join(floating)
+    )
 
 
 def lend_kubelet_a_server(host: Host, own: str, other: str) -> None:

@@ -14,13 +14,13 @@ from kubectl_etcd.core.endpoint import CERT_SANS, SETTINGS, Move, cautions_about
 from kubectl_etcd.core.errors import Failure
 from kubectl_etcd.core.guards import judge_by
 from kubectl_etcd.core.guards.moving import MOVE_GUARDS, MoveCase
-from kubectl_etcd.core.hosts import Link
+from kubectl_etcd.core.hosts import HostFacts, Link
 from kubectl_etcd.core.members import Certificate
 from kubectl_etcd.core.nodes import CLUSTER_INFO, ENDPOINT, KUBE_PROXY, KUBELET_CONF, Node
 from kubectl_etcd.core.plan import Action
 from kubectl_etcd.core.verdicts import Refused, refusals
 from kubectl_etcd.core.words import command
-from kubectl_etcd.hosts import jobs
+from kubectl_etcd.hosts import jobs, safety_net
 from kubectl_etcd.hosts.host import Host, ProvenHost, Unreachable
 from kubectl_etcd.kube import leases, permissions, references
 from kubectl_etcd.kube.api import Json
@@ -105,10 +105,17 @@ def _look(run: Run, cluster: Cluster, target: str) -> Move:
 
 @contextlib.contextmanager
 def _visiting(run: Run, move: Move, node: Node) -> Iterator[Host]:
-    facts = move.facts(node)
-    assert facts is not None
+    facts = _facts(move, node)
     with run.surveyor.visiting(move.survey.cluster, node) as reach:
         yield ProvenHost(reach(), facts.machine_id, node.address)
+
+
+def _facts(move: Move, node: Node) -> HostFacts:
+    if not (facts := move.facts(node)):
+        raise Failure(
+            f"{node.name}'s host was not reached, or is another machine. Mend the access."
+        )
+    return facts
 
 
 def _propose(run: Run, move: Move) -> Proposal:
@@ -118,8 +125,7 @@ def _propose(run: Run, move: Move) -> Proposal:
 
 
 def _certify(run: Run, move: Move, node: Node) -> None:
-    old, facts = move.certificates.get(node.name), move.facts(node)
-    assert facts is not None
+    old, facts = move.certificates.get(node.name), _facts(move, node)
     # Whoever reaches it by an old name still can.
     names = list(dict.fromkeys((*(old.names if old else ()), *run.config.cert_sans, move.host)))
     run.check_lock()
@@ -153,22 +159,22 @@ def _repoint_all(run: Run, move: Move) -> None:
 
 
 def _repoint(run: Run, move: Move, node: Node) -> None:
-    files, facts, api = move.stale_files(node), move.facts(node), run.session.api
-    assert facts is not None
+    files, facts, api = move.stale_files(node), _facts(move, node), run.session.api
     is_watched = KUBELET_CONF in files and node.ready
     with _visiting(run, move, node) as host:
         if is_watched and not facts.has_safety_net:
             kubeconfigs.arm_return(host, facts.kubeconfigs[KUBELET_CONF], RETURN_SECONDS)
         try:
-            _set_server(run, host, files, move.url)
-            if is_watched:
-                before = leases.heartbeat(api, node.name)
-                run.wait(
-                    f"{node.name}'s kubelet to report through {move.target.server}",
-                    lambda: leases.heartbeat(api, node.name) != before,
-                    seconds=HEARTBEAT_SECONDS,
-                )
-                run.persist(lambda: kubeconfigs.keep(host, move.url))
+            with safety_net.held_off(host):
+                _set_server(run, host, files, move.url)
+                if is_watched:
+                    before = leases.heartbeat(api, node.name)
+                    run.wait(
+                        f"{node.name}'s kubelet to report through {move.target.server}",
+                        lambda: leases.heartbeat(api, node.name) != before,
+                        seconds=HEARTBEAT_SECONDS,
+                    )
+                    run.persist(lambda: kubeconfigs.keep(host, move.url))
         except (TimedOut, Unreachable) as error:
             back = f" It goes back to its old address within {RETURN_SECONDS} s."
             raise Failure(f"{error}{back * is_watched}") from None

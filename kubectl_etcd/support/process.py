@@ -1,9 +1,12 @@
 """Child processes."""
 
 import contextlib
+import os
+import selectors
+import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from subprocess import DEVNULL, PIPE, Popen, TimeoutExpired
+from subprocess import PIPE, Popen, TimeoutExpired
 from typing import IO
 
 from kubectl_etcd.core.errors import Failure
@@ -37,14 +40,28 @@ def run(argv: Sequence[str], seconds: float, stdin: bytes = b"") -> Finished:
         return finish(child, seconds, stdin)
 
 
-def pipe(source: Sequence[str], sink: Sequence[str], seconds: float) -> tuple[Finished, Finished]:
+def pipe(source: Popen[bytes], sink: Sequence[str], seconds: float) -> tuple[Finished, Finished]:
     """`source | sink`. The data touches no file on the way."""
-    with started(source, DEVNULL) as reader, started(sink, reader.stdout) as writer:
-        assert reader.stdout is not None
-        reader.stdout.close()  # or the source would not notice a sink that has failed
-        reader.stdout = None
+    with started(sink, source.stdout) as writer:
+        assert source.stdout is not None
+        source.stdout.close()  # or the source would not notice a sink that has failed
+        source.stdout = None
         written = finish(writer, seconds)
-        return finish(reader, seconds), written
+        return finish(source, seconds), written
+
+
+def skip_past(child: Popen[bytes], mark: bytes, seconds: float) -> None:
+    """Or to the end of its output. Not a byte more is read, so another process can take over."""
+    assert child.stdout is not None
+    deadline, last = time.monotonic() + seconds, b""
+    with selectors.DefaultSelector() as selector:
+        selector.register(child.stdout, selectors.EVENT_READ)
+        while last != mark:
+            if (left := deadline - time.monotonic()) < 0 or not selector.select(left):
+                raise TimedOut(f"nothing began within {seconds:g} s")
+            if not (byte := os.read(child.stdout.fileno(), 1)):
+                return
+            last = (last + byte)[-len(mark) :]
 
 
 @contextlib.contextmanager

@@ -1,17 +1,25 @@
 """Values reach a shell, and a terminal, as text only."""
 
+import hashlib
+import os
 import time
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kubectl_etcd.cli.terminal import printable
+from kubectl_etcd.core.backups import Place
 from kubectl_etcd.core.errors import BadInput, Failure
 from kubectl_etcd.hosts import files
 from kubectl_etcd.hosts.connector import check_destination
+from kubectl_etcd.hosts.dialogue import Dialogue
 from kubectl_etcd.hosts.host import Host, ProvenHost, Unreachable, copy
 from kubectl_etcd.hosts.pod import PodHost
+from kubectl_etcd.kubeadm import kubeconfigs
+from kubectl_etcd.operations.backup.files import HostFile
+from kubectl_etcd.support import process
 from kubectl_etcd.support.threads import hedged
 
 
@@ -116,3 +124,74 @@ def test_a_link_stays_a_link(tmp_path):
     Shell().run(f'{files.PUT}put_text "$path" 644 "$text"', path=str(link), text="é\n\n")
     assert link.is_symlink()
     assert (tmp_path / "file").read_text() == "é\n\n"
+
+
+def test_what_is_no_plain_file_is_not_replaced(tmp_path):
+    """A masked unit is a link to a device."""
+    os.mkfifo(special := tmp_path / "special")
+    (link := tmp_path / "etcd.service").symlink_to(special)
+    with pytest.raises(Failure, match="not a plain file"):
+        files.write(Shell(), str(link), b"[Unit]")
+    assert special.is_fifo()
+
+
+def test_a_snapshot_that_is_cut_leaves_the_earlier_one(tmp_path):
+    (path := tmp_path / "backup.db").write_text("earlier")
+    whole = b"data" * 99 + hashlib.sha256(b"data" * 99).digest()
+
+    def save(host):
+        with HostFile(Place(str(path), "here"), host).writing() as write:
+            write(whole)
+
+    for length in (0, 200):
+        with pytest.raises(Failure, match="own hash"):
+            save(CutShort(length))
+        assert (path.read_text(), list(tmp_path.iterdir())) == ("earlier", [path])
+    save(Shell())
+    assert (path.read_bytes(), path.stat().st_mode & 0o777) == (whole, 0o600)
+
+
+def test_a_kubeconfig_keeps_all_but_its_server(tmp_path):
+    (path := tmp_path / "admin.conf").write_text("a: b\n    server: https://old:6443\nc: d\n")
+    path.chmod(0o640)
+    Shell().run(f'{kubeconfigs.SET_SERVER}set_server "$path" https://new:443', path=str(path))
+    assert path.read_text() == "a: b\n    server: https://new:443\nc: d\n"
+    assert path.stat().st_mode & 0o777 == 0o640
+
+
+class Talkative(Shell):
+    """As with a banner in .bashrc, whose last line has no end."""
+
+    def argv(self, script):
+        banner = "echo Welcome; printf 'held'; echo 'no locale' >&2"
+        return ["sh", "-c", f'{banner}; exec sh -c "$0"', script]
+
+
+def test_a_banner_is_not_taken_for_what_a_script_says(tmp_path):
+    (path := tmp_path / "file").write_bytes(data := bytes(range(256)) * 999)
+    assert Talkative().run("true") == b""
+    assert files.read_part(Talkative(), str(path), 1, 3) == data[1:4]
+    with pytest.raises(Failure, match=r"on here: exit status 7$"):
+        Talkative().run("exit 7")
+    copy(Talkative(), 'cat "$path"', Talkative(), 'cat >"$path.2"', 30, path=str(path))
+    assert (tmp_path / "file.2").read_bytes() == data
+    assert Dialogue(Talkative(), "echo ready").says(b"ready", 30)
+    assert not Dialogue(Talkative(), "true").says(b"held", 30)
+
+
+class PointToPoint(Shell):
+    """In a network of its own."""
+
+    def argv(self, script):
+        setup = "PATH=$PATH:/usr/sbin; ip addr add 10.0.0.1 peer 10.0.0.2 dev lo"
+        return ["unshare", "-rn", "sh", "-c", f'{setup} && exec sh -c "$0"', script]
+
+
+def test_a_point_to_point_address_proves_a_host_and_its_peers_does_not():
+    identity = Path("/etc/machine-id")
+    if not identity.exists() or process.run(PointToPoint().argv("true"), 30).code:
+        pytest.skip("this needs a machine ID and a network namespace")
+    machine_id = identity.read_text().strip()
+    assert ProvenHost(PointToPoint(), machine_id, "10.0.0.1").run("echo it is") == b"it is\n"
+    with pytest.raises(Failure, match="no longer the machine"):
+        ProvenHost(PointToPoint(), machine_id, "10.0.0.2").run("true")

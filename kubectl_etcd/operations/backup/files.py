@@ -15,7 +15,7 @@ from kubectl_etcd.core.errors import BadInput, Failure
 from kubectl_etcd.etcd import snapshot_file
 from kubectl_etcd.etcd.snapshot_file import TRAILER, Damaged, Hash
 from kubectl_etcd.hosts.connector import Connector
-from kubectl_etcd.hosts.files import read_part
+from kubectl_etcd.hosts.files import PUT, read_part
 from kubectl_etcd.hosts.host import Host, Unreachable, copy
 from kubectl_etcd.support import process
 from kubectl_etcd.support.threads import spawn
@@ -189,14 +189,7 @@ hashes() {{
 [ -d "${path%/*}/" ] || fail "${path%/*} is not a folder"
 stat -fc '%a %S' "${path%/*}/"
 """
-    # A stream that is cut looks like one that has ended, so the host checks the hash as well.
-    _WRITE = f"""{_HASHES}
-partial=; trap 'rm -f "$partial"' EXIT; fail_on_signals
-path=$(realpath "$path"); umask 077; partial=$(mktemp "${{path%/*}}/.snapshot.XXXXXX.part")
-cat >"$partial"
-set -- $(hashes "$partial"); [ "$2" = "${{3:-}}" ] || fail "the copy does not match its own hash"
-sync "$partial"; mv "$partial" "$path"
-"""
+    _WRITE = f'{PUT}fail_on_signals; put "$path" 600 snapshot'
     # In lines of a bounded length, whatever the data.
     _FIND = """tr '\\0' '\\n' <"$path" | grep -qaF -e "$text" && echo yes || true"""
 

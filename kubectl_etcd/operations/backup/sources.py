@@ -3,7 +3,6 @@
 import contextlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from subprocess import DEVNULL
 
 from kubectl_etcd.core.cluster import Cluster
 from kubectl_etcd.core.hosts import HostFailure
@@ -55,8 +54,7 @@ def stream_of(
         raise Refused.by("snapshot", message)
     host = surveyor.host(seat.address, facts)
     variables = snapshots.variables(installation_at(survey, seat), url, timeout)
-    command = host.command(snapshots.SEND, **variables)
-    with process.started(command, DEVNULL) as child:
+    with host.streaming(snapshots.SEND, timeout, **variables) as child:
 
         def chunks() -> Iterator[bytes]:
             assert child.stdout is not None

@@ -30,7 +30,8 @@ def join(run: Run, step: Step) -> None:
     if not reached or not found:
         raise TryAgain(f"{new.label} cannot be reached.")
     (host, facts), pattern = reached, found[1].installation(is_events=step.is_events)
-    assert pattern is not None
+    if not pattern:
+        raise TryAgain(f"{found[0].name} has no member to model the new one on.")
     if new.arrival.stage is not Stage.STARTED:
         new.record(Stage.STARTED)
     raft = run.on_etcd_of(step)
@@ -164,8 +165,8 @@ def uninstall(run: Run, step: Step) -> None:
     swap = run.intent.swaps[step.swap]
     old = swap.old
     facts = run.survey.departing_host(old) if old else None
-    assert old is not None
-    assert facts is not None
+    if not old or not facts:
+        raise TryAgain("its host cannot be reached.")
     host = run.surveyor.host(old.address, facts)
     erase.confirm_no_member_at(run, facts.addresses)
     snapshot.pass_on(run, host, old.address, facts)

@@ -56,8 +56,8 @@ def _reconfigure(values: Mapping[str, str], config: Json) -> None:
 
 def _restart(run: Run, seat: Seat, values: Mapping[str, str]) -> None:
     facts, api = run.survey.seat_host(seat), run.session.api
-    assert facts is not None
-    assert seat.node is not None
+    if not facts or not seat.node:
+        raise TryAgain(f"{seat.name}'s host cannot be reached.")
     host, port = run.surveyor.host(seat.address, facts), split(seat.node.api_url)[1]
     before = api_server.manifest_of(host)
 
@@ -72,9 +72,10 @@ def _restart(run: Run, seat: Seat, values: Mapping[str, str]) -> None:
     run.check_lock()
     after, url = api_server.with_flags(before, values), seat.node.api_url
     run.persist(lambda: api_server.arm_return(host, before, after, url, RESTART_SECONDS + 30))
-    run.persist(lambda: api_server.install(host, after, port))
     try:
-        run.wait(f"{seat.name}'s API server", serves, 1, RESTART_SECONDS)
+        with safety_net.held_off(host):
+            run.persist(lambda: api_server.install(host, after, port))
+            run.wait(f"{seat.name}'s API server", serves, 1, RESTART_SECONDS)
     except TimedOut as error:
         run.persist(lambda: api_server.install(host, before, port))
         raise Failure(f"{error} It has its old list back.") from None

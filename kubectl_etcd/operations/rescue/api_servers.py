@@ -52,8 +52,7 @@ def restart_all(
         values = servers.changes(
             host.api_server.flags, main, events if events.members else None, gone, None
         )
-        way = scout.host(host)
-        api_server.revive(way, api_server.with_flags(api_server.manifest_of(way), values))
+        api_server.revive(scout.host(host), values, ())
 
     def is_ours(host: MemberHost) -> bool:
         listed = servers.main_urls(host.api_server.flags) if host.api_server else ()

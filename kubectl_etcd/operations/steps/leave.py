@@ -2,7 +2,6 @@
 
 import contextlib
 from collections.abc import Iterator
-from functools import partial
 
 from kubectl_etcd.core.addresses import API_PORT, host_of, is_loopback, split
 from kubectl_etcd.core.errors import Failure
@@ -30,12 +29,6 @@ def _departure(run: Run, step: Step) -> Departure:
     old = run.intent.swaps[step.swap].old
     assert old is not None
     return old
-
-
-def _node(run: Run, old: Departure) -> Node:
-    node = run.cluster.node(old.node_uid)
-    assert node is not None
-    return node
 
 
 def drain(run: Run, step: Step) -> None:
@@ -78,12 +71,13 @@ def stop(run: Run, step: Step) -> None:
     vips = [addon for addon in facts.addons if addon.floating_address]
     if not vips:
         balancer.wait_for_one_that_stays(run, old)
-    for addon in vips:
+    # Of a manifest and its copies, the kubelet runs the last by name.
+    for addon in {addon.pod: addon for addon in vips}.values():
         _wait_until_another_can_hold(run, old, addon)
     _confirm_another_serves(run, old)
     with _taken_back_unless_it_works(run, host):
-        for addon in vips:
-            run.persist(partial(static_pods.stop_kube_vip, host, addon))
+        if vips:
+            run.persist(lambda: static_pods.stop_kube_vip(host, vips))
             balancer.wait_for_one_that_stays(run, old, API_RETURN_SECONDS)
         if host.is_through_pod:
             _keep_its_kubelet_working(run, old, host, facts)
@@ -96,7 +90,8 @@ def _taken_back_unless_it_works(run: Run, host: Host) -> Iterator[None]:
     """Until the end, nothing has shown that the cluster can do without this API server."""
     run.persist(lambda: static_pods.arm_restart(host, SAFETY_NET_SECONDS))
     try:
-        yield
+        with safety_net.held_off(host):
+            yield
     except BaseException:
         try:
             static_pods.restart(host)
@@ -107,15 +102,16 @@ def _taken_back_unless_it_works(run: Run, host: Host) -> Iterator[None]:
                 f"within {SAFETY_NET_SECONDS} s."
             )
         raise
-    run.persist(lambda: safety_net.disarm(host))
+    if not run.persist(lambda: safety_net.disarm(host)):
+        raise TryAgain(f"{host.name} heard nothing for too long, and has started its pods again.")
 
 
 def _stop_pods(run: Run, old: Departure, host: Host, facts: HostFacts) -> None:
     node = run.cluster.node(old.node_uid)
-    run.persist(lambda: static_pods.stop_controllers(host))
+    run.persist(lambda: static_pods.stop_controllers(host, facts))
     leases.release(run.session.api, facts.hostname)
     port = split(node.api_url)[1] if node else API_PORT
-    run.persist(lambda: static_pods.stop_api_server(host, port))
+    run.persist(lambda: static_pods.stop_api_server(host, facts, port))
 
 
 def _others_serving(run: Run, old: Departure) -> list[Node]:
@@ -172,7 +168,8 @@ def _wait_for_the_api(run: Run, old: Departure) -> None:
 
 
 def _has_stopped(run: Run, old: Departure) -> bool:
-    node = _node(run, old)
+    if not (node := run.cluster.node(old.node_uid)):
+        raise Failure(f"{old.name} has no Node, so nothing shows whether its API server stops.")
     is_stopped = nodes.probed(run.session.api, node, 2).api_is_ready is False
     return is_stopped and run.session.api.is_ready(2)
 
@@ -192,4 +189,5 @@ def _leave_its_address(run: Run, old: Departure, facts: HostFacts | None) -> Non
 
 
 def delete_node(run: Run, step: Step) -> None:
-    run.surveyor.delete_node(_node(run, _departure(run, step)))
+    if node := run.cluster.node(_departure(run, step).node_uid):
+        run.surveyor.delete_node(node)

@@ -16,6 +16,7 @@ from kubectl_etcd.core.plan import Action, Step
 from kubectl_etcd.core.verdicts import refusals
 from kubectl_etcd.core.words import command, counted, size
 from kubectl_etcd.etcd.client import EtcdError
+from kubectl_etcd.hosts import safety_net
 from kubectl_etcd.kube import leases, nodes, permissions
 from kubectl_etcd.kubeadm import page_cache, static_pods
 from kubectl_etcd.operations import host_locks
@@ -98,7 +99,7 @@ def _execute(run: _DefragRun, again: str) -> list[Step]:
                 run.reporter.end(step)
                 finished, ahead = [*finished, step], ahead[1:]
             ahead = run.approved().plan.steps
-    except (Failure, Interrupted) as error:
+    except (Exception, Interrupted) as error:
         raise stopped(error, tuple(finished), ahead, f"To continue:\n  {again}") from error
     return finished
 
@@ -182,15 +183,16 @@ def _defragment(run: Run, member: Member) -> None:
 def _without_api_server(run: Run, member: Member) -> Iterator[None]:
     seat, api = run.cluster.seat_of(member), run.session.api
     facts, node = run.survey.seat_host(seat), seat.node
-    assert facts is not None
-    assert node is not None
+    if not facts or not node:
+        raise TryAgain(f"{seat.name}'s host cannot be reached.")
     host = run.surveyor.host(seat.address, facts)
     static_pods.arm_restart(host, SAFETY_NET_SECONDS)
     try:
-        static_pods.stop_controllers(host)
-        leases.release(api, facts.hostname)
-        static_pods.stop_api_server(host, split(node.api_url)[1])
-        yield
+        with safety_net.held_off(host):
+            static_pods.stop_controllers(host, facts)
+            leases.release(api, facts.hostname)
+            static_pods.stop_api_server(host, facts, split(node.api_url)[1])
+            yield
     finally:
         run.persist(lambda: static_pods.restart(host))
     run.reporter.note(f"starting {seat.name}'s API server again")
