@@ -76,6 +76,8 @@ def quorum_line(cluster: Cluster) -> str:
     count = f"{now.healthy} of {counted(now.voters, 'voter')} healthy, {now.needed} needed"
     if not cluster.etcd.is_available:
         return f"Quorum is {'not known' if cluster.is_quorum_unknown else 'LOST'}: {count}."
+    if not now.holds:
+        return f"etcd serves, but too few voters were seen to tell its margin: {count}."
     return f"Quorum holds: {count}. Survives {counted(now.fault_tolerance, 'more failure')}."
 
 
@@ -96,6 +98,21 @@ def as_document(cluster: Cluster, ways: Mapping[int, str]) -> dict[str, Any]:
         "otherClusters": [*map(_rival, etcd.rivals), *_events(cluster.of_events, ways)],
         "operations": [_operation(intent) for intent in cluster.unfinished],
         "findings": list(map(finding_as_document, findings(cluster))),
+    }
+
+
+def unread_as_document(finding: Finding) -> dict[str, Any]:
+    """Scripts count on an ID and a quorum that are never null. To etcd too, 0 means no ID."""
+    return {
+        "apiVersion": API_VERSION,
+        "kind": "Status",
+        "clusterID": "0",
+        "leader": None,
+        "quorum": {"voters": 0, "healthy": 0, "needed": 1, "available": False, "faultTolerance": 0},
+        "members": [],
+        "otherClusters": [],
+        "operations": [],
+        "findings": [finding_as_document(finding)],
     }
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from kubectl_etcd.core.addresses import API_PORT, PEER_PORT, is_loopback, split, url, with_port
-from kubectl_etcd.core.cluster import Cluster
+from kubectl_etcd.core.cluster import Cluster, Effort
 from kubectl_etcd.core.drift import Drift
 from kubectl_etcd.core.hosts import Link
 from kubectl_etcd.core.intent import Intent
@@ -24,7 +24,9 @@ from kubectl_etcd.core.verdicts import Objection
 from kubectl_etcd.core.words import command, listed, release_of, size
 
 OLDEST_ETCD, OLDEST_KUBEADM = (3, 5), (1, 29)
-LOOK_FROM_A_SURVIVOR = command("status", "--host-access", "ssh")
+# A member that needs longer than this is in trouble, and more patience will not help.
+PATIENT_SECONDS = 10
+TRY_THE_API = "kubectl get --raw /readyz"
 RENEW = "kubeadm certs check-expiration\nkubeadm certs renew all"
 RENEW_BY_KUBESPRAY = "ansible-playbook cluster.yml --tags etcd -e force_etcd_cert_refresh=true"
 CHECK = command("check")
@@ -63,17 +65,91 @@ def renewal(holder: str) -> str:
     return RENEW_BY_KUBESPRAY if "/etc/ssl/etcd" in holder else RENEW
 
 
-def mend_first(lead: str, cluster: Cluster, ill: Sequence[Member]) -> Objection:
-    states = " ".join(f"{cluster.name_of(member)} {member.trouble}." for member in ill)
+def more_time(effort: Effort) -> str:
+    return f"--request-timeout={max(PATIENT_SECONDS, 3 * effort.seconds):g}s"
+
+
+def try_ssh(effort: Effort, host: str) -> str:
+    return shlex.join((*effort.ssh, host, "sudo", "-n", "true"))
+
+
+def read_log(cluster: Cluster) -> str:
+    if cluster.is_external:
+        return "journalctl -u etcd -n 50"
+    return "tail /var/log/pods/kube-system_etcd-*/etcd/*.log"
+
+
+def stop_member(cluster: Cluster) -> str:
+    """Its files stay as they are, and it ends even if it is frozen."""
+    if cluster.is_external:
+        return "systemctl stop etcd  # or its container"
+    own = "--name '^etcd$' --label io.kubernetes.pod.namespace=kube-system"
+    return f"systemctl stop kubelet\ncrictl ps -q {own} | xargs -r crictl stop"
+
+
+def way_out(cluster: Cluster, ill: Sequence[Member]) -> Objection:
+    """What to do about members that are not healthy. Its message follows their troubles."""
     if any(member.fails_tls for member in ill):
-        return Objection(f"{lead}\n{states} On that host:", RENEW)
-    if dead := [member for member in ill if member.is_dead]:
-        it = "it" if len(dead) == 1 else "them"
-        removals = "\n".join(command("remove", cluster.target_for(member)) for member in dead)
-        return Objection(f"{lead}\n{states} Bring {it} back, or remove {it} first:", removals)
-    if ill:
-        return Objection(f"{lead}\n{states} To ask from a survivor:", LOOK_FROM_A_SURVIVOR)
-    return Objection(f"{lead}\nTake fewer nodes at a time.")
+        return Objection("On that host:", RENEW)
+    # While the healthy voters alone are a quorum, it can spare all the others.
+    if cluster.quorum.holds and (gone := [member for member in ill if member.is_gone]):
+        it = "it" if len(gone) == 1 else "them"
+        removals = "\n".join(command("remove", cluster.target_for(member)) for member in gone)
+        return Objection(f"Bring {it} back, or remove {it} first:", removals)
+    if any(member.health is Health.SLOW for member in ill):
+        lead = "Slow is not dead: look at the load on the host and its disk."
+        if cluster.effort.seconds >= PATIENT_SECONDS:
+            return Objection(f"{lead} To read its log there:", read_log(cluster))
+        longer = command("status", more_time(cluster.effort))
+        return Objection(f"{lead} Any command waits longer with this flag:", longer)
+    if any(member.health is Health.UNKNOWN for member in ill):
+        return _ask_from_a_survivor(cluster)
+    if any(member.answers for member in ill):
+        lead = "It runs. Check port 2380 and the peer certificates, and on its host read:"
+        return Objection(lead, read_log(cluster))
+    return Objection("Bring it back. To see why it stopped, on its host:", read_log(cluster))
+
+
+def _ask_from_a_survivor(cluster: Cluster) -> Objection:
+    if not cluster.effort.ssh:
+        return Objection("To ask from a survivor:", command("status", "--host-access", "ssh"))
+    hosts = (seat.name for seat in cluster.seats if seat.member and seat.member.answers)
+    return Objection(
+        "Asking from a survivor needs SSH with sudo and TCP forwarding. To try the login:",
+        try_ssh(cluster.effort, next(hosts, "HOST")),
+    )
+
+
+def mend_first(lead: str, cluster: Cluster, ill: Sequence[Member]) -> Objection:
+    if not ill:
+        return Objection(f"{lead}\nTake fewer nodes at a time.")
+    states = " ".join(f"{cluster.name_of(member)} {member.trouble}." for member in ill)
+    way = way_out(cluster, ill)
+    return Objection(f"{lead}\n{states} {way.message}", way.fix)
+
+
+def about_voter(cluster: Cluster, member: Member) -> Objection:
+    """What to do about one that is not healthy. Its message follows the trouble."""
+    if not member.is_gone or not cluster.quorum.holds:
+        return way_out(cluster, [member])
+    target = cluster.target_for(member)
+    if sum(bool(voter.trouble) for voter in cluster.etcd.voters) > 1:
+        # No node may join until the others are healthy too.
+        return Objection("Bring it back, or remove it:", command("remove", target))
+    return Objection("Bring it back, or replace it:", command("replace", target, "--with", "HOST"))
+
+
+def about_identity(cluster: Cluster) -> Objection | None:
+    """Unless etcd is known to hold the kubeconfig's cluster, or another guard must speak first."""
+    if cluster.etcd_is_foreign:
+        return FOREIGN_ETCD
+    if not cluster.identity_error:
+        return None
+    return Objection(
+        "nothing shows that this etcd holds the cluster that the kubeconfig names: "
+        f"{cluster.identity_error}.\nAny command waits longer for it with this flag:",
+        command("status", more_time(cluster.effort)),
+    )
 
 
 def without_quorum(cluster: Cluster) -> Objection:
@@ -84,12 +160,14 @@ def without_quorum(cluster: Cluster) -> Objection:
         return mend_first(f"etcd serves, but as far as can be seen {count}", cluster, ill)
     if cluster.is_quorum_unknown:
         return mend_first("nothing shows whether there is a quorum.", cluster, ill)
+    if any(member.health is Health.SLOW for member in ill):
+        return mend_first(f"there is no quorum: {count}", cluster, ill)
     silent = [cluster.name_of(member) for member in ill if not member.answers]
     if not silent:
         return Objection(
             f"there is no quorum: {count}\nAll of them run, so they cannot reach one another. "
             "Check port 2380 and the peer certificates, and on each host read:",
-            "tail /var/log/pods/kube-system_etcd-*/etcd/*.log",
+            read_log(cluster),
         )
     missing = max(1, now.needed - (now.voters - len(silent)))
     survivor = next((cluster.name_of(member) for member in ill if member.answers), "HOST")
@@ -122,11 +200,22 @@ def about_rival(cluster: Cluster, rival: Rival) -> Objection:
     ours = [seat.name for seat in cluster.seats if seat.member and seat.member.answers]
     theirs = names(rival.addresses)
     state = "takes writes of its own" if rival.has_quorum else "has no quorum"
-    return Objection(
+    both = (
         "there are two etcd clusters.\n"
         f"  {cluster.etcd.cluster_id:x} answers on {listed(ours)}\n"
         f"  {rival.cluster_id:x} answers on {listed(theirs)}, and {state}\n"
-        "If the first has the data that you want, retire the second:",
+    )
+    if rival.is_ahead and len(rival.members) > len(cluster.etcd.members):
+        return Objection(
+            f"{both}The second has more members and more writes, so the first may have lost its "
+            f"data and begun anew. Bring the second's members back. On {listed(ours)}, as root:",
+            stop_member(cluster),
+        )
+    if not cluster.quorum.holds:
+        lead = "Neither can be retired until most of the first one's voters are healthy."
+        return Objection(f"{both}{lead} On their hosts, read:", read_log(cluster))
+    return Objection(
+        f"{both}If the first has the data that you want, retire the second:",
         "\n".join(command("remove", name) for name in theirs),
     )
 
@@ -151,6 +240,14 @@ def about_unreadable(key: str, why: str) -> Objection:
     )
 
 
+def about_empty_api(cause: str) -> Objection:
+    return Objection(
+        f"{cause.rstrip('.')}.\nIf kubeadm built this cluster, that node's etcd has lost its "
+        "data, and has begun an empty cluster of its own. To ask etcd on another node:",
+        command("status", "--endpoints", "ADDRESS", "--host-access", "ssh"),
+    )
+
+
 def without_api(cluster: Cluster) -> Objection:
     cause = f"Kubernetes cannot be read, so Nodes are unknown: {cluster.api_error.rstrip('.')}."
     olds = (old for intent in cluster.unfinished for old in intent.departures)
@@ -159,7 +256,7 @@ def without_api(cluster: Cluster) -> Objection:
         return Objection(f"{cause}\n{lead} To start it again, as root there:", RESTART_BY_HAND)
     return Objection(
         f"{cause}\nPoint a kubeconfig at an API server that works, and try it with:",
-        "kubectl get --raw /readyz",
+        TRY_THE_API,
     )
 
 
@@ -214,6 +311,10 @@ def about_alarm(cluster: Cluster, alarm: Alarm) -> Objection:
         lead = f"{who} has raised {alarm.kind}, so etcd takes no writes."
         if not member:
             return Objection(f"{lead} This compares the members' data, and disarms it:", DISARM)
+        now = cluster.quorum
+        accused = sum(bool(cluster.etcd.member(a.member_id)) for a in cluster.etcd.raised(CORRUPT))
+        if accused > max(1, now.voters - now.needed):
+            return Objection(f"{lead} So have too many others. Go back to a snapshot:", RESTORE)
         return Objection(
             f"{lead}\nThis removes that member, disarms the alarm, and joins the node again:",
             command("replace", cluster.target_for(member), "--in-place"),

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
-from kubectl_etcd.core import advice, strays
+from kubectl_etcd.core import advice, strays, takedown
 from kubectl_etcd.core.addresses import host_of, is_loopback
 from kubectl_etcd.core.cluster import Cluster
 from kubectl_etcd.core.drift import node_drifts
@@ -41,10 +41,48 @@ class Audit:
 
 
 def audit_findings(audit: Audit) -> list[Finding]:
-    sources = (_of_data, _of_size, _of_certificates, _of_versions, _of_endpoints, _of_upkeep)
+    sources = (
+        _of_data,
+        _of_size,
+        _of_certificates,
+        _of_versions,
+        _of_api_servers,
+        _of_endpoints,
+        _of_upkeep,
+    )
     deeper = [finding for source in sources for finding in source(audit)]
-    gaps = [info("not-checked", gap) for gap in audit.gaps]
+    gaps = [info("not-checked", gap) for gap in (*audit.gaps, *_gaps(audit))]
     return ranked([*findings(audit.cluster), *deeper, *gaps])
+
+
+def _gaps(audit: Audit) -> Iterator[Objection]:
+    cluster = audit.cluster
+    if not cluster.config:
+        message = "API servers, endpoints and flags were not checked. They need Kubernetes:"
+        yield Objection(message, advice.TRY_THE_API)
+    if untold := [s.name for s in cluster.seats if s.serves_api and s not in cluster.seen_serving]:
+        yield Objection(
+            f"for the API server on {listed(untold)} there is only the pod's status, which may "
+            "be stale. To ask the server itself takes this right:",
+            "kubectl auth can-i get pods --subresource=proxy -n kube-system",
+        )
+    for reference in takedown.unresolved(cluster, audit.behind_endpoint):
+        yield Objection(
+            f"{reference.source} names {reference.server}, which does not resolve here, and may "
+            "be one node's own address. To look it up, on a node:",
+            f"getent hosts {host_of(reference.server)}",
+        )
+    left_out = [m for m in cluster.etcd.voters if not m.is_gone and m.id not in audit.digests]
+    if audit.digests and left_out:
+        names = listed(map(cluster.name_of, left_out))
+        yield advice.mend_first(f"the data of {names} were not compared.", cluster, left_out)
+
+
+def _of_api_servers(audit: Audit) -> Iterator[Finding]:
+    cluster = audit.cluster
+    if cluster.config and not any(seat.serves_api for seat in cluster.seats):
+        message = "no API server says that it is ready. To see which of its checks fail:"
+        yield error("api-server-down", Objection(message, "kubectl get --raw '/readyz?verbose'"))
 
 
 def _of_data(audit: Audit) -> Iterator[Finding]:
@@ -152,12 +190,10 @@ def _of_endpoints(audit: Audit) -> Iterator[Finding]:
             )
             yield warning("stale-endpoint", Objection(message, advice.EDIT_CONFIG))
     if audit.behind_endpoint is not None:
-        yield from _of_balancer(cluster, audit.behind_endpoint)
+        yield from _of_balancer(cluster, cluster.config.endpoint, audit.behind_endpoint)
 
 
-def _of_balancer(cluster: Cluster, seen: frozenset[str]) -> Iterator[Finding]:
-    assert cluster.config is not None
-    endpoint = cluster.config.endpoint
+def _of_balancer(cluster: Cluster, endpoint: str, seen: frozenset[str]) -> Iterator[Finding]:
     fix = f"kubectl --server https://{endpoint} get --raw /api"
     serving = [seat.node for seat in cluster.seats if seat.node and seat.serves_api]
     if not seen:

@@ -8,11 +8,21 @@ from functools import cached_property
 from kubectl_etcd.core.intent import Departure, Intent
 from kubectl_etcd.core.inventory import Inventory
 from kubectl_etcd.core.mapping import Seat, map_seats
-from kubectl_etcd.core.members import Certificate, Etcd, Health, Member
+from kubectl_etcd.core.members import CORRUPT, Certificate, Etcd, Member
 from kubectl_etcd.core.nodes import ETCD, ApiReference, KubeadmConfig, Node
 from kubectl_etcd.core.quorum import Quorum
 
 DEFAULT_QUOTA = 2 * 1024**3
+
+
+@dataclass(frozen=True)
+class Effort:
+    """What the command has tried already, and advice therefore must not ask for."""
+
+    # --request-timeout, if it was given.
+    seconds: float = 0
+    # If SSH was asked for: the start of a command that logs in likewise.
+    ssh: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -44,6 +54,14 @@ class Cluster:
     events_error: str = ""
     # Names by address, where a member's own would mislead.
     host_names: Mapping[str, str] = field(default_factory=dict)
+    # Without a kubeconfig no API server is asked, so none is known to be down.
+    has_kubeconfig: bool = True
+    # The API server that answers has none of a kubeadm cluster's objects.
+    api_is_empty: bool = False
+    # Why a read failed: the one that tells whether etcd is foreign, and that of the records.
+    identity_error: str = ""
+    records_error: str = ""
+    effort: Effort = Effort()
 
     @cached_property
     def seats(self) -> tuple[Seat, ...]:
@@ -93,9 +111,24 @@ class Cluster:
 
     @property
     def is_quorum_unknown(self) -> bool:
-        """No read passed, but the voters that could not be asked would make a majority."""
-        unasked = sum(voter.health is Health.UNKNOWN for voter in self.etcd.voters)
-        return not self.etcd.is_available and unasked >= self.quorum.needed
+        """No read passed, but the voters that are slow or were not asked would make a majority."""
+        return not self.etcd.is_available and self.voters_in_doubt >= self.quorum.needed
+
+    @property
+    def voters_in_doubt(self) -> int:
+        return sum(voter.is_in_doubt for voter in self.etcd.voters)
+
+    @property
+    def why_keys_are_unread(self) -> str:
+        """Empty if etcd is in a state to give them."""
+        if not self.etcd.is_available:
+            return "no member passes a read"
+        return "etcd gives no keys under CORRUPT" if self.etcd.raised(CORRUPT) else ""
+
+    @property
+    def seen_serving(self) -> list[Seat]:
+        """Those whose API server said just now that it is ready. A pod's status may be stale."""
+        return [s for s in self.seats if s.serves_api and s.node and s.node.api_is_ready]
 
     @property
     def voter_zones(self) -> list[str | None]:

@@ -8,6 +8,7 @@ from enum import StrEnum
 from kubectl_etcd.core import advice
 from kubectl_etcd.core.addresses import is_ip
 from kubectl_etcd.core.cluster import Cluster
+from kubectl_etcd.core.errors import Failure
 from kubectl_etcd.core.external import servers
 from kubectl_etcd.core.mapping import Seat
 from kubectl_etcd.core.members import Certificate, Member
@@ -60,15 +61,34 @@ def findings(cluster: Cluster) -> list[Finding]:
     return ranked([*found, *of_expiry(cluster.certificates, cluster.now)])
 
 
+class Unreadable(Failure):
+    """Nothing could be read. A report still prints its document, with this as its finding."""
+
+    def __init__(self, finding_id: str, objection: Objection) -> None:
+        self.finding = error(finding_id, objection)
+        fix = (f"  {line}" for line in objection.fix.splitlines())
+        super().__init__("\n".join((objection.message, *fix)))
+
+
+def of_failure(failure: Failure) -> Finding:
+    if isinstance(failure, Unreadable):
+        return failure.finding
+    message = f"{str(failure).rstrip('.')}.\nTo see whether the API serves:"
+    return error("not-checked", Objection(message, advice.TRY_THE_API))
+
+
 def ranked(found: Iterable[Finding]) -> list[Finding]:
     return sorted(dict.fromkeys(found), key=lambda finding: list(Severity).index(finding.severity))
 
 
 def _of_etcd(cluster: Cluster) -> Iterator[Finding]:
-    if not cluster.etcd.is_available:
+    if not cluster.quorum.holds:
         yield error("quorum", advice.without_quorum(cluster))
-    if cluster.etcd_is_foreign:
-        yield error("split-brain", advice.FOREIGN_ETCD)
+    if doubt := advice.about_identity(cluster):
+        is_seen = cluster.etcd_is_foreign
+        yield error("split-brain", doubt) if is_seen else warning("not-checked", doubt)
+    if cluster.api_is_empty and not cluster.etcd.rivals:
+        yield error("split-brain", advice.about_empty_api(cluster.api_error))
     for rival in cluster.etcd.rivals:
         yield error("split-brain", advice.about_rival(cluster, rival))
     for alarm in cluster.etcd.alarms:
@@ -96,6 +116,13 @@ def _of_events(cluster: Cluster) -> Iterator[Finding]:
 
 
 def _of_operations(cluster: Cluster) -> Iterator[Finding]:
+    if cluster.records_error:
+        message = (
+            f"the lock and unfinished operations were not read: {cluster.records_error}. "
+            "To wait longer:"
+        )
+        fix = command("status", advice.more_time(cluster.effort))
+        yield warning("not-checked", Objection(message, fix))
     if cluster.lock_holder:
         yield info("locked", advice.about_lock(cluster.lock_holder))
     for intent in cluster.unfinished:
@@ -133,14 +160,9 @@ def _of_member(cluster: Cluster, seat: Seat, member: Member) -> Iterator[Finding
         if not (cluster.lock_holder and _is_joining(cluster, member)):
             yield warning("pending-learner", advice.about_learner(cluster, member))
     elif member.trouble and cluster.etcd.is_available:
-        if not member.is_dead:
-            message, fix = f"{state} To ask from a survivor:", advice.LOOK_FROM_A_SURVIVOR
-            yield warning("unhealthy-member", Objection(message, fix))
-        else:
-            fix = command("replace", cluster.target_for(member), "--with", "HOST")
-            yield error(
-                "unhealthy-member", Objection(f"{state} Bring it back, or replace it:", fix)
-            )
+        way = advice.about_voter(cluster, member)
+        objection = Objection(f"{state} {way.message}", way.fix)
+        yield (error if member.is_dead else warning)("unhealthy-member", objection)
 
 
 def _is_joining(cluster: Cluster, member: Member) -> bool:
@@ -153,11 +175,7 @@ def _of_pairing(cluster: Cluster, seat: Seat) -> Iterator[Finding]:
         if moved := _namesake_node(cluster, member):
             yield error("address-mismatch", _about_move(member, moved))
         elif not member.is_learner and not _is_joining(cluster, member):
-            objection = Objection(
-                f"member {member.hex_id} ({seat.name}, {seat.address}) has no Node, and still "
-                "counts towards quorum. If its machine is gone for good:",
-                command("remove", cluster.target_for(member)),
-            )
+            objection = _about_missing_node(cluster, seat, member)
             yield (error if member.is_dead else warning)("member-without-node", objection)
     elif node and not member:
         is_stray = any(stray.name == node.name for stray in cluster.strays)
@@ -178,6 +196,20 @@ def _of_pairing(cluster: Cluster, seat: Seat) -> Iterator[Finding]:
             yield warning("missing-label", objection)
         if seat.is_healthy_voter:
             yield from _of_api_server(seat, node)
+
+
+def _about_missing_node(cluster: Cluster, seat: Seat, member: Member) -> Objection:
+    lead = (
+        f"member {member.hex_id} ({seat.name}, {seat.address}) has no Node, and still counts "
+        "towards quorum."
+    )
+    if member.is_gone and cluster.quorum.holds:
+        removal = command("remove", cluster.target_for(member))
+        return Objection(f"{lead} If its machine is gone for good:", removal)
+    return Objection(
+        f"{lead} A kubelet registers its Node as it starts. On that host:",
+        "systemctl restart kubelet",
+    )
 
 
 def _of_api_server(seat: Seat, node: Node) -> Iterator[Finding]:
@@ -223,10 +255,10 @@ def _of_layout(cluster: Cluster) -> Iterator[Finding]:
         message = f"with {counted(now.voters, 'voter')}, one failure stops the cluster. Grow to 3:"
         yield warning("no-fault-tolerance", Objection(message, ADD))
     elif now.holds and not now.fault_tolerance:
-        message = "one more failure stops the cluster. Mend or replace what is not healthy:"
-        ill = next(member for member in cluster.etcd.voters if member.trouble)
-        fix = command("replace", cluster.target_for(ill), "--with", "HOST")
-        objection = Objection(message, fix if ill.is_dead else advice.LOOK_FROM_A_SURVIVOR)
+        ill = next(member for member in cluster.etcd.voters if not member.is_healthy_voter)
+        way = advice.about_voter(cluster, ill)
+        lead = f"without {cluster.name_of(ill)}, one more failure stops the cluster."
+        objection = Objection(f"{lead} {way.message}", way.fix)
         yield warning("no-fault-tolerance", objection)
     if now.voters % 2 == 0:
         message = f"{now.voters} voters survive no more failures than {now.voters - 1}. Add one:"
@@ -234,10 +266,10 @@ def _of_layout(cluster: Cluster) -> Iterator[Finding]:
     zones = cluster.voter_zones
     if now.voters > 1 and (fatal := fatal_zones(zones)):
         crowded = next(m for m in cluster.etcd.voters if cluster.seat_of(m).zone in fatal)
-        objection = Objection(
-            f"{advice.zone_arithmetic(zones, fatal)} Spread the voters over three zones:",
-            command("replace", cluster.target_for(crowded), "--with", "HOST", "--zone", "ZONE"),
-        )
+        move = command("replace", cluster.target_for(crowded), "--with", "HOST", "--zone", "ZONE")
+        lead = f"{advice.zone_arithmetic(zones, fatal)} Spread the voters over three zones"
+        when = ", once all are healthy" * (now.healthy < now.voters)
+        objection = Objection(f"{lead}{when}:", move)
         yield warning("zone-loss", objection)
 
 
@@ -257,7 +289,9 @@ def of_expiry(certificates: Iterable[Certificate], now: datetime) -> Iterator[Fi
 
 def _of_kubernetes(cluster: Cluster) -> Iterator[Finding]:
     if not cluster.config:
-        yield warning("api-unavailable", advice.without_api(cluster))
+        yield (error if cluster.has_kubeconfig else warning)(
+            "api-unavailable", advice.without_api(cluster)
+        )
     elif cluster.config.external:
         for objection in () if cluster.lock_holder else servers.about_stale_lists(cluster):
             yield warning("stale-endpoint", objection)

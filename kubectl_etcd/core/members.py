@@ -13,6 +13,8 @@ NOSPACE, CORRUPT = "NOSPACE", "CORRUPT"
 class Health(StrEnum):
     HEALTHY = "healthy"
     UNHEALTHY = "unhealthy"
+    # It shows signs of life, and does not answer in time.
+    SLOW = "slow"
     UNREACHABLE = "unreachable"
     UNSTARTED = "unstarted"
     UNKNOWN = "unknown"
@@ -77,12 +79,23 @@ class Member:
         return self.health is Health.HEALTHY and not self.is_learner
 
     @property
+    def is_in_doubt(self) -> bool:
+        """It may be voting, and it may not."""
+        return self.health in (Health.SLOW, Health.UNKNOWN)
+
+    @property
     def is_dead(self) -> bool:
-        return self.health not in (Health.HEALTHY, Health.UNKNOWN)
+        """It takes no part in the cluster, though its process may run."""
+        return self.health is not Health.HEALTHY and not self.is_in_doubt
+
+    @property
+    def is_gone(self) -> bool:
+        """Dead, and with no sign of life. Only such a member is advised to be replaced."""
+        return self.is_dead and not self.answers
 
     @property
     def answers(self) -> bool:
-        return self.health in (Health.HEALTHY, Health.UNHEALTHY)
+        return self.health in (Health.HEALTHY, Health.UNHEALTHY) or self.version is not None
 
 
 @dataclass(frozen=True)
@@ -93,6 +106,8 @@ class Rival:
     members: tuple[Member, ...]
     addresses: tuple[str, ...]
     has_quorum: bool
+    # It has seen more writes, so it may be the real one, and the other an empty newcomer.
+    is_ahead: bool = False
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,13 @@ from dataclasses import dataclass, replace
 
 from kubectl_etcd.core.addresses import client_url, host_of
 from kubectl_etcd.core.members import Alarm, Etcd, Health, Member, Rival
+from kubectl_etcd.core.quorum import Quorum
 
 # Members are asked at slightly different moments, so a busy cluster always shows some lag.
 CAUGHT_UP_LAG = 1000
 # A restore or a recovery puts the revision at least this far ahead of the old cluster's.
 REVISION_LEAP = 10**9
+_SILENT = "does not answer"
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,10 @@ class Probe:
     tls_failure: str = ""
     # Why it could not be asked at all.
     obstacle: str = ""
+    # For one that was silent: whether its port took a connection, and the IDs of all members
+    # from which a peer received something meanwhile.
+    accepts: bool = False
+    heard: frozenset[int] = frozenset()
 
     @property
     def cluster_id(self) -> int | None:
@@ -81,9 +87,9 @@ def assemble(probes: Sequence[Probe]) -> Etcd | None:
     leaders = [probe.status.leader for probe in own if probe.status and probe.passed_read]
     return Etcd(
         cluster_id=listing.cluster_id,
-        members=tuple(_judge(member, probes, own) for member in listing.members),
+        members=_consistent([_judge(member, probes, own) for member in listing.members]),
         leader=max(leaders, key=leaders.count) or None if leaders else None,
-        rivals=tuple(_rival(group) for group in rivals),
+        rivals=tuple(_rival(group, main) for group in rivals),
         alarms=_alarms(statuses),
     )
 
@@ -111,16 +117,13 @@ def _groups(probes: Sequence[Probe]) -> list[list[Probe]]:
             ids = frozenset(member.id for member in probe.listing.members)
             groups[probe.cluster_id, ids if probe.passed_read else None].append(probe)
 
-    def revision(group: Sequence[Probe]) -> int:
-        return max((probe.status.revision for probe in group if probe.status), default=0)
-
-    highest = max(map(revision, groups.values()), default=0)
+    highest = max(map(_revision, groups.values()), default=0)
     return sorted(
         groups.values(),
         key=lambda group: (
             group[0].passed_read,
             # What has been recovered wins over the dead that come back, however many they are.
-            revision(group) > highest - REVISION_LEAP // 2,
+            _revision(group) > highest - REVISION_LEAP // 2,
             len({p.status.member_id if p.status else p.url for p in group}),
             len(_freshest(group).members),
         ),
@@ -128,21 +131,25 @@ def _groups(probes: Sequence[Probe]) -> list[list[Probe]]:
     )
 
 
+def _revision(group: Sequence[Probe]) -> int:
+    return max((probe.status.revision for probe in group if probe.status), default=0)
+
+
 def _freshest(group: Sequence[Probe]) -> Listing:
     # Of two lists taken around a promotion, the one with more voters is the later.
-    def freshness(probe: Probe) -> tuple[int, int]:
-        members = probe.listing.members if probe.listing and probe.passed_read else ()
+    def freshness(probe: Probe, listing: Listing) -> tuple[int, int]:
+        members = listing.members if probe.passed_read else ()
         return sum(not m.is_learner for m in members), probe.status.applied if probe.status else 0
 
-    listing = max(group, key=freshness).listing
-    assert listing is not None
-    return listing
+    listed = [(probe, probe.listing) for probe in group if probe.listing]
+    return max(listed, key=lambda pair: freshness(*pair))[1]
 
 
-def _rival(group: Sequence[Probe]) -> Rival:
+def _rival(group: Sequence[Probe], main: Sequence[Probe]) -> Rival:
     listing = _freshest(group)
     addresses = tuple(sorted({host_of(probe.url) for probe in group}))
-    return Rival(listing.cluster_id, listing.members, addresses, group[0].passed_read)
+    is_ahead = listing.cluster_id != main[0].cluster_id and _revision(group) > _revision(main)
+    return Rival(listing.cluster_id, listing.members, addresses, group[0].passed_read, is_ahead)
 
 
 def _alarms(statuses: Sequence[Status]) -> tuple[Alarm, ...]:
@@ -155,28 +162,47 @@ def _alarms(statuses: Sequence[Status]) -> tuple[Alarm, ...]:
     return tuple(sorted(alarms, key=lambda alarm: (alarm.kind, alarm.member_id)))
 
 
+def _consistent(members: Sequence[Member]) -> tuple[Member, ...]:
+    """A read that passed took a majority, so no more voters are dead than it can do without."""
+    voters = [member for member in members if not member.is_learner]
+    living = Quorum(len(voters), sum(not voter.is_gone for voter in voters))
+    if living.holds or not any(voter.is_healthy_voter for voter in voters):
+        return tuple(members)
+    trouble = "does not answer in time, but etcd serves, so the silent voters are not all dead"
+    return tuple(
+        replace(m, health=Health.SLOW, trouble=trouble)
+        if m in voters and m.trouble == _SILENT
+        else m
+        for m in members
+    )
+
+
 def _judge(member: Member, probes: Sequence[Probe], own: Sequence[Probe]) -> Member:
-    answers = [probe for probe in own if probe.status and probe.status.member_id == member.id]
+    answers = [
+        (p.passed_read, p.status) for p in own if p.status and p.status.member_id == member.id
+    ]
     if answers:
-        return _judge_answer(member, max(answers, key=lambda probe: probe.passed_read), own)
+        passed_read, status = max(answers, key=lambda answer: answer[0])
+        return _judge_answer(member, status, own, passed_read=passed_read)
     if not member.name:
         return replace(member, health=Health.UNSTARTED, trouble="was added but has not started")
     urls = set(map(client_url, member.client_urls))
     return _judge_silence(member, [probe for probe in probes if probe.url in urls], own)
 
 
-def _judge_answer(member: Member, probe: Probe, own: Sequence[Probe]) -> Member:
-    status = probe.status
-    assert status is not None
+def _judge_answer(
+    member: Member, status: Status, own: Sequence[Probe], *, passed_read: bool
+) -> Member:
     heads = [p.status.committed for p in own if p.status and p.status.member_id == status.leader]
     lag = max(0, heads[0] - status.applied) if heads else None
-    if not status.leader and not probe.passed_read:
-        trouble = "answers but has no leader"
-    elif member.is_learner:
-        trouble = "" if lag is not None and lag <= CAUGHT_UP_LAG else "is catching up"
-    else:
-        trouble = "" if probe.passed_read else "answers but fails a linearizable read"
-    health = Health.UNHEALTHY if trouble else Health.HEALTHY
+    health, trouble = Health.HEALTHY, ""
+    if not status.leader and not passed_read:
+        health, trouble = Health.UNHEALTHY, "answers but has no leader"
+    elif member.is_learner and (lag is None or lag > CAUGHT_UP_LAG):
+        health, trouble = Health.UNHEALTHY, "is catching up"
+    elif not member.is_learner and not passed_read:
+        # One that is cut off would have lost its leader by now.
+        health, trouble = Health.SLOW, "has a leader, but passes no linearizable read in time"
     return replace(
         member,
         health=health,
@@ -190,23 +216,42 @@ def _judge_answer(member: Member, probe: Probe, own: Sequence[Probe]) -> Member:
 
 
 def _judge_silence(member: Member, asked: Sequence[Probe], own: Sequence[Probe]) -> Member:
-    if any(probe.status for probe in asked):
+    if any(probe.status or (probe.listing and probe not in own) for probe in asked):
         trouble = "is gone: another etcd answers at its address"
         return replace(member, health=Health.UNREACHABLE, trouble=trouble)
-    member = replace(member, health=Health.UNKNOWN)
     if failure := next((probe.tls_failure for probe in asked if probe.tls_failure), ""):
-        return replace(member, trouble=f"fails TLS: {failure}", fails_tls=True)
+        trouble = f"fails TLS: {failure}"
+        return replace(member, health=Health.UNKNOWN, trouble=trouble, fails_tls=True)
+    health, trouble = _meaning_of_silence(member, asked, own)
+    return replace(member, health=health, trouble=trouble)
 
+
+def _meaning_of_silence(
+    member: Member, asked: Sequence[Probe], own: Sequence[Probe]
+) -> tuple[Health, str]:
     vantages = [vantage for probe in asked for vantage in probe.silent_from]
+    obstacle = next((probe.obstacle for probe in asked if probe.obstacle), "")
+    if not vantages:
+        return Health.UNKNOWN, f"could not be asked: {obstacle or 'no way leads to it'}"
     survivors = {host_of(probe.url) for probe in own}
     # A survivor with no leader cannot reach a majority either, which backs the workstation up.
     leaderless = not any(probe.status and probe.status.leader for probe in own)
-    if (len(vantages) > 1 and survivors & set(vantages)) or (vantages and leaderless):
-        if any(probe in own for probe in asked):
-            trouble = "answers only on its peer port, as etcd does when it starts without quorum"
-            return replace(member, health=Health.UNHEALTHY, trouble=trouble)
-        return replace(member, health=Health.UNREACHABLE, trouble="does not answer")
-    if vantages:
-        return replace(member, trouble="does not answer from here, and no survivor could ask it")
-    obstacle = next((probe.obstacle for probe in asked if probe.obstacle), "no way leads to it")
-    return replace(member, trouble=f"could not be asked: {obstacle}")
+    is_confirmed = leaderless or (len(vantages) > 1 and bool(survivors & set(vantages)))
+    # A follower's linearizable read needs an answer from its leader.
+    leads = any(p.passed_read and p.status and p.status.leader == member.id for p in own)
+    is_heard = leads or any(member.id in probe.heard for probe in asked)
+    has_peer_port = any(probe in own for probe in asked)
+
+    if is_confirmed and has_peer_port and (leaderless or not is_heard):
+        trouble = "answers only on its peer port, as etcd does when it starts without quorum"
+        return Health.UNHEALTHY, trouble
+    if is_confirmed and is_heard:
+        return Health.SLOW, "does not answer in time, but its peers hear from it"
+    if any(probe.accepts for probe in asked):
+        return Health.SLOW, "does not answer in time, but its port accepts connections"
+    if is_confirmed:
+        return Health.UNREACHABLE, _SILENT
+    if is_heard:
+        return Health.UNKNOWN, "does not answer from here, but its peers hear from it"
+    why = f": {obstacle}" if obstacle else ""
+    return Health.UNKNOWN, f"does not answer from here, and no survivor could ask it{why}"

@@ -17,6 +17,14 @@ class Address:
     def grpc_target(self) -> str:
         return f"unix:{self.tunnel}" if self.tunnel else with_port(self.host, self.port)
 
+    def accepts(self, seconds: float) -> bool:
+        """The kernel accepts for a process that listens, however slow that process is."""
+        try:
+            self.connect(seconds).close()
+        except OSError:
+            return False
+        return True
+
     def connect(self, seconds: float) -> socket.socket:
         if not self.tunnel:
             return socket.create_connection((self.host, self.port), seconds)

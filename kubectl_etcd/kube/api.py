@@ -1,5 +1,6 @@
 """Requests to the API server, each under a deadline."""
 
+import contextlib
 import json
 import logging
 import os
@@ -20,11 +21,24 @@ SYSTEM = "/api/v1/namespaces/kube-system"
 PAGE = 500
 HEDGE_SECONDS = 0.4
 KEPT_CONNECTIONS = 10
+# Enough to get past a balancer that chooses at random, with half of its backends wrong.
+BACKEND_TRIES = 10
+_CLOSED = (
+    ssl.SSLEOFError,
+    ssl.SSLZeroReturnError,
+    ssl.SSLSyscallError,
+    ConnectionResetError,
+    BrokenPipeError,
+)
 log = logging.getLogger(__name__)
 
 
 class ApiDown(Failure):
     pass
+
+
+class _Silent(ApiDown):
+    """There was no reply at all."""
 
 
 class ApiRefusal(Failure):
@@ -54,8 +68,35 @@ class Api:
         self.server = kubeconfig.server
         self.ca = kubeconfig.ca
         self.seconds = seconds
+        # Once this is set, only an API server that has this object is asked anything.
+        self.required: str | None = None
+        self._detour: str | None = None
         # A kept connection may lead to a dead server, so only a short read's first try takes one.
         self._kept, self._new = (_pool(kubeconfig) for _ in range(2))
+
+    @property
+    def named_server(self) -> str:
+        """The server that the operator uses, even while requests go around it."""
+        return self.kubeconfig.server if self.server == self._detour else self.server
+
+    def go_around(self, server: str | None) -> None:
+        """Sends requests straight to this server. None ends that."""
+        self.server, self._detour = server or self.named_server, server
+
+    def is_served(self, path: str, seconds: float) -> bool:
+        """Whether any API server behind this address has the object."""
+        with contextlib.suppress(Failure, TimeoutError):
+            return hedged(lambda: bool(self._connection_with(path, seconds)), _Silent, seconds, 1)
+        return False
+
+    def _connection_with(self, path: str, seconds: float) -> urllib3.PoolManager:
+        """A balancer chooses a backend for each connection, and then keeps to it."""
+        for _ in range(BACKEND_TRIES):
+            pool = _pool(self.kubeconfig)
+            if self._request(pool, "GET", self.server + path, seconds, keep=True).status == 200:
+                return pool
+            pool.clear()
+        raise ApiDown(f"no API server at {self.server} gives {path.rpartition('/')[2]}")
 
     def identity(self) -> list[tuple[str, str]]:
         """The headers that say who asks, and as whom."""
@@ -168,6 +209,21 @@ class Api:
         kind: str = "",
         keep: bool = False,
     ) -> Any:
+        pool = self._kept if keep else self._new
+        if self.required and url.startswith(f"{self.server}/"):
+            pool, keep = self._connection_with(self.required, seconds), False
+        return self._request(pool, method, url, seconds, data, kind, keep)
+
+    def _request(
+        self,
+        pool: urllib3.PoolManager,
+        method: str,
+        url: str,
+        seconds: float,
+        data: str | None = None,
+        kind: str = "",
+        keep: bool = False,
+    ) -> Any:
         general = {
             "Accept": "application/json, */*",
             "Accept-Encoding": "gzip",
@@ -178,13 +234,13 @@ class Api:
         headers = urllib3.HTTPHeaderDict([*general.items(), *self.identity()])
         log.debug("%s %s", method, url)
         try:
-            return (self._kept if keep else self._new).request(
+            return pool.request(
                 method, url, body=data, headers=headers, timeout=seconds, retries=False
             )
         except (urllib3.exceptions.HTTPError, OSError) as error:
-            raise self._explain(error) from None
+            raise self.explain(error) from None
 
-    def _explain(self, error: BaseException) -> Failure:
+    def explain(self, error: BaseException) -> Failure:
         cause = error
         while inner := cause.__cause__ or next(
             (arg for arg in cause.args if isinstance(arg, Exception)), None
@@ -193,11 +249,12 @@ class Api:
         if isinstance(cause, ssl.SSLCertVerificationError):
             why = f"its certificate is not trusted ({cause.verify_message})"
             return ApiRefusal(0, f"TLS fails with {self.server}: {why}")
-        if isinstance(cause, ssl.SSLEOFError):
-            return ApiDown(f"{self.server} closes the connection")
+        if isinstance(cause, _CLOSED) or "EOF" in (getattr(cause, "reason", None) or ""):
+            why = "as a load balancer does when no API server behind it is ready"
+            return _Silent(f"{self.server} closes the connection, {why}")
         if isinstance(cause, ssl.SSLError):
             return ApiRefusal(0, f"TLS fails with {self.server}: {cause.reason or cause}")
-        return ApiDown(
+        return _Silent(
             f"{self.server} does not answer ({getattr(cause, 'strerror', None) or cause})"
         )
 

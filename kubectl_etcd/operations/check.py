@@ -3,7 +3,9 @@
 import contextlib
 from dataclasses import replace
 
+from kubectl_etcd.core import advice
 from kubectl_etcd.core.audit import API_CERTIFICATE, SERVER_CERTIFICATE, Audit
+from kubectl_etcd.core.cluster import Cluster
 from kubectl_etcd.core.errors import Failure
 from kubectl_etcd.core.hosts import HostFailure
 from kubectl_etcd.core.mapping import Seat
@@ -14,6 +16,7 @@ from kubectl_etcd.core.words import command, listed
 from kubectl_etcd.etcd.client import EtcdError
 from kubectl_etcd.hosts.host import Host
 from kubectl_etcd.kube import references
+from kubectl_etcd.kube.api import ApiDown
 from kubectl_etcd.kubeadm import certificates
 from kubectl_etcd.operations import endpoint
 from kubectl_etcd.operations.digests import digests_of
@@ -24,23 +27,37 @@ from kubectl_etcd.support.threads import each, spawn
 
 # Enough for a balancer that chooses at random to miss a node once in thousands of checks.
 SAMPLES_EACH = 8
+_EXPIRY = "kubeadm certs check-expiration"
 
 
 def check(access: Access) -> Audit:
     with Session(access, for_change=False, thorough=True) as session:
         cluster, surveyor = session.observe(), Surveyor(session)
         digests = spawn(lambda: digests_of(session.survivors, cluster.etcd.voters))
-        survey = surveyor.survey(cluster)
+        try:
+            survey = surveyor.survey(cluster)
+        except ApiDown as error:
+            cluster = _without_api(cluster, error)
+            survey = Survey(cluster)
         audit = _with_certificates(Audit(cluster), session, survey, surveyor)
         audit = _with_endpoints(audit, session, list(surveyor.seat_hosts(survey).values()))
         try:
             return replace(audit, digests=digests.result())
         except EtcdError as error:
-            return _with_gap(audit, f"the members' data were not compared: {error}. To try again:")
+            message = f"the members' data were not compared: {error}. To wait longer:"
+            return _with_gap(audit, message, _longer(cluster))
 
 
-def _with_gap(audit: Audit, message: str, *flags: str) -> Audit:
-    return replace(audit, gaps=(*audit.gaps, Objection(message, command("check", *flags))))
+def _without_api(cluster: Cluster, error: ApiDown) -> Cluster:
+    return replace(cluster, config=None, api_error=str(error), nodes=(), references=())
+
+
+def _with_gap(audit: Audit, message: str, fix: str) -> Audit:
+    return replace(audit, gaps=(*audit.gaps, Objection(message, fix)))
+
+
+def _longer(cluster: Cluster) -> str:
+    return command("check", advice.more_time(cluster.effort))
 
 
 def _with_certificates(audit: Audit, session: Session, survey: Survey, surveyor: Surveyor) -> Audit:
@@ -64,13 +81,21 @@ def _with_certificates(audit: Audit, session: Session, survey: Survey, surveyor:
     audit = replace(audit, certificates=found)
     if not unread:
         return audit
-    report = survey.report(unread[0].address)
+    if hidden := sorted(seat.name for seat in unread if not found[seat.address]):
+        message = f"no certificate of {listed(hidden)} was checked. There, as root:"
+        audit = _with_gap(audit, message, _EXPIRY)
+    if not (shown := [seat for seat in unread if found[seat.address]]):
+        return audit
+    report = survey.report(shown[0].address)
     why = f": {report.message}" if survey.hosts and isinstance(report, HostFailure) else "."
     message = (
-        f"only the certificates that {listed(sorted(seat.name for seat in unread))} present were "
-        f"checked, and not their files{why}\nTo read those too:"
+        f"only the certificates that {listed(sorted(seat.name for seat in shown))} present were "
+        f"checked, and not their files{why}\n"
     )
-    return _with_gap(audit, message, "--host-access", "ssh")
+    if survey.is_wanted and not cluster.effort.ssh:
+        by_ssh = command("check", "--host-access", "ssh")
+        return _with_gap(audit, f"{message}To read those too:", by_ssh)
+    return _with_gap(audit, f"{message}To read those, on each host as root:", _EXPIRY)
 
 
 def _presented(session: Session, seat: Seat) -> dict[str, Certificate]:
@@ -93,5 +118,8 @@ def _with_endpoints(audit: Audit, session: Session, hosts: list[Host]) -> Audit:
         audit = replace(audit, behind_endpoint=seen)
     try:
         return replace(audit, service_addresses=references.service_addresses(session.api))
+    except ApiDown as error:  # what its servers said earlier no longer holds
+        return replace(audit, cluster=_without_api(audit.cluster, error))
     except Failure as error:
-        return _with_gap(audit, f"the Service default/kubernetes was not read: {error}. Then:")
+        message = f"the Service default/kubernetes was not read: {error}. To try that alone:"
+        return _with_gap(audit, message, "kubectl -n default get endpointslice kubernetes")

@@ -10,6 +10,7 @@ from kubectl_etcd.core.addresses import client_url, host_of, is_loopback
 from kubectl_etcd.core.probes import Listing, Probe
 from kubectl_etcd.etcd.client import EtcdError, NoAnswer, SlowRoute, TlsFailure
 from kubectl_etcd.operations.routes import Answer, Route
+from kubectl_etcd.operations.signs_of_life import Signs, signs_of_life
 from kubectl_etcd.support.threads import spawn
 
 SECOND_OPINIONS = 2
@@ -19,6 +20,8 @@ LATE = 0.15
 STAGGER = 1.0
 # For connecting, on top of the member's own time to answer.
 ALLOWANCE = 6.0
+# The least time that a port gets to accept a connection.
+LEAST_KNOCK = 0.5
 log = logging.getLogger(__name__)
 
 
@@ -46,6 +49,7 @@ class _Inquiry:
     url: str
     attempts: list[_Attempt] = field(default_factory=list)
     peer: Future[Listing | None] | None = None
+    signs: Future[Signs] | None = None
     is_closed: bool = False
 
     @property
@@ -126,15 +130,28 @@ class Round:
         if isinstance(first.error, TlsFailure) and not first.route.vantage:
             return True  # the operator's own credentials: another way in would hide the cause
         if now > inquiry.attempts[-1].began + self._first_patience + ALLOWANCE:
-            return True
+            return self._has_signs(inquiry)
         since = max(self._first_answer, first.began) + LATE if self._first_answer else None
         if not first.future.done() and now < (since or first.began + STAGGER):
             return False
         if not inquiry.peer:
             inquiry.peer = spawn(lambda: first.route.peer_listing(inquiry.url, self._patience))
         if survivors := self._survivors(inquiry):
-            return self._ask_survivors(inquiry, survivors)
-        return self._try_other_ways(inquiry, now) and inquiry.peer.done()
+            is_silent = self._ask_survivors(inquiry, survivors)
+        else:
+            is_silent = self._try_other_ways(inquiry, now) and inquiry.peer.done()
+        # Not sooner, so that a healthy member that is a little late costs nothing more.
+        is_overdue = since and now > since + self._second_patience / 2
+        return bool(is_silent or is_overdue) and self._has_signs(inquiry) and is_silent
+
+    def _has_signs(self, inquiry: _Inquiry) -> bool:
+        """Starts the search for signs of life, and says whether it has ended."""
+        if not inquiry.signs:
+            answered = ((i.success, i.url) for i in self._inquiries.values())
+            peers = [(success.route, url) for success, url in answered if success]
+            seconds = min(max(LEAST_KNOCK, self._second_patience / 2), ALLOWANCE)
+            inquiry.signs = spawn(lambda: signs_of_life(inquiry.url, self._routes, peers, seconds))
+        return inquiry.signs.done()
 
     def _survivors(self, inquiry: _Inquiry) -> list[Route]:
         """Routes that start on another host, one whose own member has answered."""
@@ -175,12 +192,15 @@ class Round:
             return Reply(Probe(inquiry.url, answer.status, answer.listing), success.route)
         tls = next(iter(inquiry.failed(TlsFailure)), None)
         obstacles = [a for a in inquiry.attempts if a.error and a not in inquiry.failed(NoAnswer)]
+        signs = inquiry.signs.result() if inquiry.signs and inquiry.signs.done() else Signs()
         probe = Probe(
             inquiry.url,
             listing=inquiry.listing,
             silent_from=tuple(attempt.route.vantage for attempt in inquiry.failed(NoAnswer)),
             tls_failure=self._explain_tls(inquiry, tls) if tls else "",
             obstacle=str(obstacles[0].error).rstrip(".") if obstacles else "",
+            accepts=signs.accepts,
+            heard=signs.heard,
         )
         return Reply(probe, None, bool(inquiry.failed(SlowRoute)))
 

@@ -3,8 +3,9 @@
 import contextlib
 import logging
 import threading
+import time
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -13,6 +14,7 @@ from kubectl_etcd.core.errors import Failure
 from kubectl_etcd.core.members import Certificate
 from kubectl_etcd.core.nodes import ETCD, KUBERNETES_DIR, ExternalEtcd, Node
 from kubectl_etcd.core.probes import Listing, Status
+from kubectl_etcd.etcd import metrics
 from kubectl_etcd.etcd.address import Address
 from kubectl_etcd.etcd.client import EtcdClient, EtcdError, NoAnswer, NoRoute, Rejected
 from kubectl_etcd.etcd.etcdctl import EtcdctlClient
@@ -21,16 +23,25 @@ from kubectl_etcd.etcd.tls import Credentials, certificate_at, presented_certifi
 from kubectl_etcd.hosts.connector import Connector
 from kubectl_etcd.hosts.ssh import SshHost
 from kubectl_etcd.kube import streams
-from kubectl_etcd.kube.api import Api
+from kubectl_etcd.kube.api import Api, ApiDown
 from kubectl_etcd.kubeadm.pki import HostPki
 from kubectl_etcd.support.certificates import pins
-from kubectl_etcd.support.process import Finished
+from kubectl_etcd.support.process import Finished, TimedOut
 from kubectl_etcd.support.threads import spawn
 
 if TYPE_CHECKING:
     from kubectl_etcd.etcd.grpc_client import GrpcClient
 
 ENVIRONMENT = "/etc/etcd.env"
+# A read that took this much longer than the status may have waited for an election.
+ELECTION_SECONDS = 0.5
+# Behind a balancer, an API server of another cluster may be asked, which knows no such pod.
+EXEC_TRIES = 6
+_KNOCK = """
+if timeout "$seconds" bash -c ': <>"/dev/tcp/$0/$1"' "$address" "$port" 2>/dev/null; then
+  echo accepts
+fi
+"""
 log = logging.getLogger(__name__)
 
 
@@ -63,17 +74,34 @@ class Route(ABC):
     def peer_listing(self, url: str, seconds: float) -> Listing | None:
         return None
 
+    def accepts(self, url: str, seconds: float) -> bool:
+        """Whether the member's port is seen to take a connection."""
+        return False
+
+    @abstractmethod
+    def received_bytes(self, url: str, seconds: float) -> dict[int, float]:
+        """What the member has had from each peer. Empty if it cannot be asked this way."""
+
     def ask(self, url: str, seconds: float) -> Answer:
         with contextlib.closing(self.client(url, seconds)) as client:
             read = spawn(client.members)
-            status = client.status()
+            status, began = client.status(), time.monotonic()
             if status.is_learner:
                 return Answer(status, None)
-            # One slow read must not make a member with a leader pass for dead.
-            for attempt in (read.result, client.members)[: 2 if status.leader else 1]:
-                with contextlib.suppress(NoAnswer, Rejected):
-                    return Answer(status, attempt())
-            return Answer(status, self.local_listing(url, seconds))
+            listing = _listing(read.result)
+            if status.leader and (not listing or time.monotonic() > began + ELECTION_SECONDS):
+                # One slow read proves little, and the leader that it named may be no more.
+                listing = listing or _listing(client.members)
+                with contextlib.suppress(EtcdError):
+                    status = client.status()
+            return Answer(status, listing or self.local_listing(url, seconds))
+
+
+def _listing(read: Callable[[], Listing]) -> Listing | None:
+    try:
+        return read()
+    except (NoAnswer, Rejected):
+        return None
 
 
 class PodRoute(Route):
@@ -86,13 +114,54 @@ class PodRoute(Route):
         ca = pod.flag("trusted-ca-file") or ""
         client = ca.rpartition("/")[0] + "/healthcheck-client"
         self._files = (ca, f"{client}.crt", f"{client}.key")
+        plain = (url for url in pod.urls("listen-metrics-urls") if url.startswith("http://"))
+        self._metrics_port = next((split(url)[1] for url in plain), None)
 
     def client(self, url: str, seconds: float) -> EtcdctlClient:
         return EtcdctlClient(self._execute, url, self._files, seconds)
 
     def _execute(self, argv: Sequence[str], seconds: float) -> Finished:
         log.debug("exec in %s: %s", self.name, " ".join([argv[2], *argv[8:10]]))
-        return streams.execute(self._api, self.name, ETCD, argv, seconds)
+        tries = 0
+        while True:
+            try:
+                return streams.execute(self._api, self.name, ETCD, argv, seconds)
+            except TimedOut:
+                raise
+            except Failure as error:
+                if isinstance(cause := error.__context__, OSError):
+                    plain = self._api.explain(cause)
+                    raise plain if isinstance(plain, ApiDown) else error from None
+                # Nothing has run if the API server itself turned the request down.
+                is_turned_down = getattr(cause, "status_code", None) in (401, 403, 404)
+                if not is_turned_down or (tries := tries + 1) == EXEC_TRIES:
+                    raise
+
+    def accepts(self, url: str, seconds: float) -> bool:
+        host, port = split(url)
+        is_open = False
+        if host != self.vantage:
+            return False
+        try:
+            with streams.forward(self._api, self.name, port, seconds) as to:
+                is_open = True
+                to.receive()  # a refusal comes at once, and etcd waits for the client to speak
+        except Failure as error:
+            return is_open and isinstance(error, TimedOut)
+        return False
+
+    def received_bytes(self, url: str, seconds: float) -> dict[int, float]:
+        if host_of(url) != self.vantage or not self._metrics_port:
+            return {}
+        text = b""
+        with (
+            contextlib.suppress(Failure),
+            streams.forward(self._api, self.name, self._metrics_port, seconds) as to,
+        ):
+            to.send(metrics.REQUEST)
+            while not metrics.is_enough(text) and (more := to.receive()):
+                text += more
+        return metrics.received_bytes(text) if metrics.is_enough(text) else {}
 
     def certificate(self, url: str, seconds: float) -> Certificate | None:
         host, port = split(url)
@@ -122,6 +191,12 @@ class GrpcRoute(Route):
             return GrpcClient(self.address(*split(url)), credentials, seconds)
         except Failure as error:
             raise NoRoute(str(error)) from error
+
+    def received_bytes(self, url: str, seconds: float) -> dict[int, float]:
+        with contextlib.suppress(Failure):
+            text = metrics.metrics_at(self.address(*split(url)), self.credentials(), seconds)
+            return metrics.received_bytes(text)
+        return {}
 
     def local_listing(self, url: str, seconds: float) -> Listing | None:
         with (
@@ -208,6 +283,15 @@ class SshRoute(GrpcRoute):
     def address(self, host: str, port: int) -> Address:
         way = self._connector.of_node(self.name, self.vantage)
         return Address(host, port, way.tunnel(host, port) if isinstance(way, SshHost) else None)
+
+    def accepts(self, url: str, seconds: float) -> bool:
+        # Not through a tunnel, whose near end accepts whatever is at the far one.
+        address, port = split(url)
+        with contextlib.suppress(Failure):
+            host = self._connector.of_node(self.name, self.vantage)
+            script = f"seconds={seconds:.2f}{_KNOCK}"
+            return b"accepts" in host.run(script, address=address, port=str(port))
+        return False
 
     def ask(self, url: str, seconds: float) -> Answer:
         try:

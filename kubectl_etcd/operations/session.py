@@ -1,6 +1,5 @@
 """One run's connection to a cluster, and a look at it."""
 
-import contextlib
 from collections.abc import Iterable, Sequence
 from concurrent.futures import Future, wait
 from dataclasses import replace
@@ -9,7 +8,7 @@ from functools import partial
 from types import TracebackType
 
 from kubectl_etcd.core.addresses import client_url, host_of
-from kubectl_etcd.core.cluster import Cluster
+from kubectl_etcd.core.cluster import Cluster, Effort
 from kubectl_etcd.core.errors import Failure
 from kubectl_etcd.core.intent import Departure
 from kubectl_etcd.core.members import CORRUPT, Certificate, Etcd
@@ -18,7 +17,7 @@ from kubectl_etcd.core.probes import Probe, assemble
 from kubectl_etcd.etcd.client import EtcdError
 from kubectl_etcd.hosts.connector import Connector
 from kubectl_etcd.kube import kubeconfig
-from kubectl_etcd.kube.api import Api
+from kubectl_etcd.kube.api import Api, ApiDown
 from kubectl_etcd.kube.host_pods import HostPods
 from kubectl_etcd.operations import dead_ends, events, kubernetes_side, store
 from kubectl_etcd.operations.glance import Glance, glance
@@ -29,7 +28,7 @@ from kubectl_etcd.operations.options import Access
 from kubectl_etcd.operations.probing import Reply, Round
 from kubectl_etcd.operations.routes import DirectRoute, GrpcRoute, PodRoute, Route
 from kubectl_etcd.operations.strays import find_strays
-from kubectl_etcd.operations.survivors import Survivors
+from kubectl_etcd.operations.survivors import Survivors, cause_of
 from kubectl_etcd.operations.ways import Ways
 from kubectl_etcd.support.certificates import pins
 from kubectl_etcd.support.threads import spawn
@@ -106,7 +105,15 @@ class Session:
                 cluster = self._observe()
         return replace(cluster, strays=self._strays)
 
-    def _observe(self) -> Cluster:
+    @property
+    def effort(self) -> Effort:
+        access = self.access
+        config = ("-F", str(access.ssh_config)) if access.ssh_config else ()
+        user = ("-l", access.ssh_user) if access.ssh_user else ()
+        ssh = ("ssh", *config, *user) if access.prefers_ssh else ()
+        return Effort(access.request_timeout or 0, ssh)
+
+    def _observe(self, *, is_again: bool = False) -> Cluster:
         kube = self._read_kubernetes()
         readiness = spawn(lambda: self._ask_api_servers(kube.nodes))
         known = [url for _, url in self.survivors.routes.values()]
@@ -117,27 +124,39 @@ class Session:
         seeds = [*seeds, *known] if is_external or not seeds else seeds
         seeds = list(dict.fromkeys(seeds))
         if not self.routes or not seeds:
-            raise Failure(dead_ends.no_way_in(kube, self._ways.obstacles))
+            raise dead_ends.no_way_in(kube, self._ways.obstacles)
         presented = [] if self._for_change else self._ask_for_certificates(seeds)
         seen = self._glance(kube, seeds)
         etcd, replies = self._probe(kube, seeds, seen.replies if seen else None)
         self.survivors = Survivors(etcd, replies, self.access.request_timeout)
-        identity = spawn(lambda: self._etcd_is_foreign(kube))
-        self.stored = stored = seen.stored if seen else self._read_store(etcd)
+        if (
+            self.maybe_api
+            and kubernetes_side.avoid_rivals(self.api, kube, etcd, for_change=self._for_change)
+            and not is_again
+        ):
+            return self._observe(is_again=True)
+        identity = spawn(lambda: self._identify(kube, etcd))
+        stored, records_error = (seen.stored, "") if seen else self._try_the_store(etcd)
+        self.stored = stored
         side = second.result()
         if side.etcd and side.etcd.cluster_id == etcd.cluster_id:
             side = events.Events()
         if side.etcd:
             self.events_survivors = Survivors(side.etcd, side.replies, self.access.request_timeout)
+        identity_error = identity.result()
+        try:
+            nodes = self._completed(readiness.result(), etcd) if kube.config else []
+        except ApiDown as error:
+            kube, nodes = kubernetes_side.unread(self.api, str(error)), []
         return Cluster(
             etcd=etcd,
             now=datetime.now(UTC),
             config=kube.config,
             api_error=kube.error,
-            nodes=tuple(self._completed(readiness.result(), etcd) if kube.config else ()),
+            nodes=tuple(nodes),
             references=kube.references,
             ca_pins=kube.ca_pins,
-            etcd_is_foreign=identity.result(),
+            etcd_is_foreign=bool(self._is_foreign),
             certificates=self._certificates(presented),
             operations=stored.operations,
             unreadable_records=stored.unreadable,
@@ -146,6 +165,11 @@ class Session:
             etcd_ca_pins=self._etcd_ca_pins() if is_external else frozenset(),
             events=side.etcd,
             events_error=side.error,
+            has_kubeconfig=bool(self.maybe_api),
+            api_is_empty=kube.is_empty,
+            identity_error=identity_error,
+            records_error=records_error,
+            effort=self.effort,
         )
 
     def leads(self) -> tuple[Cluster, list[str]]:
@@ -153,7 +177,9 @@ class Session:
         try:
             kube = self._read_kubernetes()
         except Failure as error:  # an API server on the wrong data may say anything
-            kube = Kubernetes(error=str(error), ca_pins=pins(self.api.ca))
+            kube = kubernetes_side.unread(self.api, str(error))
+        if self.maybe_api:
+            self.api.required = None  # the data are about to be replaced
         self.routes, seeds = self._ways.find(kube.config, kube.nodes, kube.ca_pins)
         known = (kube.config, kube.error, tuple(kube.nodes))
         return Cluster(
@@ -190,7 +216,7 @@ class Session:
         return kubernetes_side.ask_api_servers(self.api, known, every=self._is_thorough)
 
     def _completed(self, known: list[Node], etcd: Etcd) -> list[Node]:
-        asked = kubernetes_side.ask_again(self.api, known, etcd)
+        asked = kubernetes_side.ask_again(self.api, known, etcd, self._patience)
         return kubernetes_side.with_namesakes(self.api, etcd, asked)
 
     def _etcd_ca_pins(self) -> frozenset[str]:
@@ -233,26 +259,34 @@ class Session:
             replies = Round(routes, max(self._patience, LAST_RESORT)).run(seeds)
             etcd = assemble([reply.probe for reply in replies])
         if not etcd:
-            raise Failure(dead_ends.no_answer(kube, replies))
+            raise dead_ends.no_answer(kube, replies, self.effort)
         return etcd, replies
 
     def _read_store(self, etcd: Etcd) -> store.Stored:
         # Under CORRUPT etcd 3.5 reads nothing, and the alarm refuses every change but its cure.
         if not etcd.is_available or etcd.raised(CORRUPT):
             return store.Stored()
-        try:
-            return store.read(self.survivors)
-        except EtcdError as error:
-            raise type(error)(dead_ends.answers_ceased(error)) from None
+        return store.read(self.survivors)
 
-    def _etcd_is_foreign(self, kube: Kubernetes) -> bool:
-        """Whether the etcd that answers lacks this cluster's own kubeadm-config."""
+    def _try_the_store(self, etcd: Etcd) -> tuple[store.Stored, str]:
+        """A report goes on without the lock and the records, and says so. A change does not."""
+        try:
+            return self._read_store(etcd), ""
+        except EtcdError as error:
+            if self._for_change:
+                raise
+            return store.Stored(), cause_of(error)
+
+    def _identify(self, kube: Kubernetes, etcd: Etcd) -> str:
+        """Looks for this cluster's own kubeadm-config in etcd. Returns why that failed, if so."""
+        if not etcd.is_available:
+            return ""
         ways = {route.way for route, _ in self.survivors.routes.values()}
         if self._is_foreign is None and kube.config and (ways != {"pod"} or self.access.endpoints):
             servers = (node.pods[API_SERVER] for node in kube.nodes if API_SERVER in node.pods)
             prefix = next(filter(None, (pod.flag("etcd-prefix") for pod in servers)), "registry")
             key = f"/{prefix.strip('/')}/configmaps/kube-system/kubeadm-config"
-            with contextlib.suppress(EtcdError):
+            try:
                 self._is_foreign = not any(
                     kube.metadata["uid"].encode() in entry.value
                     # An encrypted value hides the UID.
@@ -262,4 +296,7 @@ class Session:
                     )
                     for entry in self.survivors.any(lambda client: client.get(key))
                 )
-        return bool(self._is_foreign)
+            except EtcdError as error:
+                # Under CORRUPT no key can be read, which must not block the cure.
+                return "" if etcd.raised(CORRUPT) else cause_of(error)
+        return ""

@@ -44,7 +44,7 @@ def memberships(peers, operation, target):
     rest = without(peers, target)
     if operation == "remove":
         return [rest]
-    may_be_voting = target.role != "learner" and target.health in ("healthy", "unknown")
+    may_be_voting = target.role != "learner" and target.health in ("healthy", "slow", "unknown")
     if operation == "replace" and may_be_voting:
         return [[*peers, NEW], [*rest, NEW]]
     return [rest, [*rest, NEW]]
@@ -66,6 +66,8 @@ def refusals(peers, operation, target):
         if any(peer.role == "learner" for peer in others):
             refused.add("pending-learner")
     if is_leaving and target.health == "unknown":
+        refused.add("unhealthy-member")
+    if is_leaving and target.health == "slow" and target.role != "learner":
         refused.add("unhealthy-member")
     if operation == "move-leader" and not is_good_voter:
         refused.add("unhealthy-member")

@@ -27,7 +27,8 @@ def third(probe):
     ("probe", "health"),
     [
         (answer(3), "healthy"),
-        (answer(3, read=False), "unhealthy"),
+        (answer(3, read=False), "slow"),
+        (answer(3, read=False, leader=0), "unhealthy"),
         (Probe(url(3), silent_from=("10.0.0.1", "10.0.0.2")), "unreachable"),
         (Probe(url(3), silent_from=("", "10.0.0.2")), "unreachable"),
         (Probe(url(3), silent_from=("10.0.0.1",)), "unknown"),

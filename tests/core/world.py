@@ -9,7 +9,7 @@ from datetime import UTC, datetime, timedelta
 from kubectl_etcd.core import pinning
 from kubectl_etcd.core.addresses import canonical, url
 from kubectl_etcd.core.audit import Audit
-from kubectl_etcd.core.cluster import Cluster
+from kubectl_etcd.core.cluster import Cluster, Effort
 from kubectl_etcd.core.external import pinning as external_pinning
 from kubectl_etcd.core.hosts import Addon, HostFacts, HostFailure, Link, Obstacle
 from kubectl_etcd.core.inheritance import shared_pki
@@ -41,6 +41,7 @@ INSTALLED = ("/etc/kubernetes/kubelet.conf", "/var/lib/etcd/member")
 TROUBLE = {
     Health.HEALTHY: "",
     Health.UNHEALTHY: "answers but has no leader",
+    Health.SLOW: "does not answer in time, but its port accepts connections",
     Health.UNREACHABLE: "does not answer",
     Health.UNSTARTED: "was added but has not started",
     Health.UNKNOWN: "does not answer from here, and no survivor could ask it",
@@ -100,6 +101,7 @@ def node(name, spec):
         labels=labels | ({ZONE_LABEL: spec["zone"]} if "zone" in spec else {}),
         pods=pods if spec.get("pods", not spec.get("worker")) else {},
         manager=spec.get("manager"),
+        api_is_ready=None if spec.get("withheld") else spec.get("api", True),
         is_up=spec.get("host") != "silent" and ("host" in spec or not is_off(spec)),
     )
 
@@ -226,6 +228,9 @@ def survey(description):
         ca_pins=OURS,
         etcd_is_foreign=description.get("foreign", False),
         lock_holder=description.get("lock"),
+        identity_error=description.get("identity_error", ""),
+        records_error=description.get("records_error", ""),
+        effort=Effort(description.get("seconds", 0), ("ssh",) * description.get("ssh", False)),
     )
     spares = {name: spec or {} for name, spec in description.get("spares", {"cp9": {}}).items()}
     spares |= {name: {"host": {"installed": True}} for name in description.get("joined", ())}

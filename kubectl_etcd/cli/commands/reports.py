@@ -1,10 +1,11 @@
 """The commands that only look."""
 
 import sys
-from contextlib import closing, suppress
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Exit, Option, Typer
 
@@ -13,7 +14,7 @@ from kubectl_etcd.cli.commands.shared import ForScripts, NoHeaders
 from kubectl_etcd.cli.flags import with_flags
 from kubectl_etcd.cli.help import Command
 from kubectl_etcd.core.errors import BadInput, Failure, Interrupted
-from kubectl_etcd.core.findings import Severity
+from kubectl_etcd.core.findings import Finding, Severity, of_failure
 from kubectl_etcd.core.verdicts import Refused
 from kubectl_etcd.operations.options import Access
 
@@ -24,6 +25,17 @@ class StatusForm(StrEnum):
     WIDE = "wide"
     JSON = "json"
     YAML = "yaml"
+
+
+@contextmanager
+def _documented(form: str | None, document: Callable[[Finding], dict[str, Any]]) -> Iterator[None]:
+    """A script gets its document even if nothing can be read."""
+    try:
+        yield
+    except Failure as failure:
+        if form and not isinstance(failure, BadInput):
+            terminal.out(terminal.document(document(of_failure(failure)), form))
+        raise
 
 
 @app.command(cls=Command)
@@ -41,27 +53,34 @@ def status(
 
     is_document = output in (StatusForm.JSON, StatusForm.YAML)
 
+    def as_document(document: dict[str, Any]) -> str:
+        separator = "---\n" * (watch and output is StatusForm.YAML)
+        return separator + terminal.document(document, output or StatusForm.JSON)
+
     def as_text(report: operation.Report) -> str:
-        if output and is_document:
-            return "---\n" * (watch and output is StatusForm.YAML) + terminal.document(
-                status_view.as_document(*report), output
-            )
+        if is_document:
+            return as_document(status_view.as_document(*report))
         if no_headers:
             return status_view.as_rows(*report, wide=bool(output))
         return status_view.as_text(*report, wide=bool(output), width=terminal.width_of(sys.stdout))
 
+    documented = _documented(output if is_document else None, status_view.unread_as_document)
     if not watch:
-        terminal.out(as_text(operation.status(access)))
+        with documented:
+            report = operation.status(access)
+        terminal.out(as_text(report))
         return
-    screen = terminal.Screen()
-    with suppress(Interrupted, BrokenPipeError), closing(operation.watch(access)) as reports:
-        for report in reports:
-            if not isinstance(report, Failure):
-                screen.show(as_text(report), in_place=not is_document)
+    screen, watching = terminal.Screen(), closing(operation.watch(access))
+    with documented, suppress(Interrupted, BrokenPipeError), watching as reports:
+        for seen in reports:
+            if not isinstance(seen, Failure):
+                screen.show(as_text(seen), in_place=not is_document)
             elif is_document:
-                terminal.err(f"error: {report}")
+                terminal.err(f"error: {seen}")
+                unread = status_view.unread_as_document(of_failure(seen))
+                screen.show(as_document(unread), in_place=False)
             else:
-                screen.show(f"error: {report}", in_place=True)
+                screen.show(f"error: {seen}", in_place=True)
 
 
 @app.command(cls=Command)
@@ -86,17 +105,21 @@ def check(
     if offline and not (access.inventory or kops):
         raise BadInput("--offline judges a file: give --inventory or --kops.")
     planned, cluster, found = blueprints(access.inventory if offline else None, kops), None, []
+    behind = None
     if not offline:
         from kubectl_etcd.operations.check import check as examine
 
-        audit = examine(access)
-        cluster, found = audit.cluster, audit_findings(audit)
+        with _documented(output, lambda finding: check_view.as_document(None, (), [finding])):
+            audit = examine(access)
+        cluster, found, behind = audit.cluster, audit_findings(audit), audit.behind_endpoint
         planned += [blueprint_of(cluster.inventory)] if access.inventory else []
     found = ranked([*found, *(f for blueprint in planned for f in blueprint_findings(blueprint))])
     layouts = [layout for blueprint in planned for layout in blueprint.layouts]
     if output:
-        terminal.out(terminal.document(check_view.as_document(cluster, layouts, found), output))
+        document = check_view.as_document(cluster, layouts, found, behind)
+        terminal.out(terminal.document(document, output))
     else:
-        terminal.out(check_view.as_text(cluster, layouts, found, terminal.width_of(sys.stdout)))
+        width = terminal.width_of(sys.stdout)
+        terminal.out(check_view.as_text(cluster, layouts, found, width, behind))
     if any(finding.severity is Severity.ERROR for finding in found):
         raise Exit(Refused.exit_code)

@@ -1,5 +1,8 @@
 """Guards on the arithmetic of a plan."""
 
+from dataclasses import replace
+from itertools import takewhile
+
 from kubectl_etcd.core import advice
 from kubectl_etcd.core.guards.case import Case, Remarks
 from kubectl_etcd.core.intent import Stage
@@ -34,6 +37,8 @@ def unhealthy_member(case: Case) -> Remarks:
         if member.health is Health.UNKNOWN:
             lead = f"nothing shows whether {cluster.name_of(member)} is alive or dead."
             yield advice.mend_first(lead, cluster, [member])
+        elif member.health is Health.SLOW and not member.is_learner:
+            yield _about_slow_target(case, member)
     for step in case.plan.having(Action.MOVE_LEADER):
         if step.member and not step.member.is_healthy_voter:
             why = "is a learner" if step.member.is_learner else step.member.trouble
@@ -60,6 +65,29 @@ def unhealthy_member(case: Case) -> Remarks:
             yield advice.mend_first(lead, cluster, [new])
 
 
+def _about_slow_target(case: Case, member: Member) -> Objection:
+    cluster, name = case.cluster, case.cluster.name_of(member)
+    lead = f"{name} is alive, and may recover."
+    if not cluster.quorum.holds:
+        return advice.mend_first(lead, cluster, [member])
+
+    def stays(step: Step) -> bool:
+        old = case.intent.swaps[step.swap].old
+        return not (step.action is Action.REMOVE_MEMBER and old and old.member_id == member.id)
+
+    joins_first = any(step.action is Action.JOIN for step in takewhile(stays, case.plan.steps))
+    if not joins_first and member.id != cluster.etcd.leader:
+        return replace(advice.mend_first(lead, cluster, [member]), acceptable=True)
+    why = "no node can join beside it" if joins_first else "it cannot hand its leadership over"
+    return Objection(
+        f"{name} {member.trouble}. It is alive, and while it is this slow, {why}.\n"
+        "Look at the load on its host and its disk, or wait longer with "
+        f"{advice.more_time(cluster.effort)}. If it is to go all the same, stop it, and run this "
+        f"again. Switch {name} off, or there, as root:",
+        advice.stop_member(cluster),
+    )
+
+
 def pending_learner(case: Case) -> Remarks:
     def is_in_the_way(member: Member) -> bool:
         is_ours = case.intent.is_leaving(member) or case.intent.brought(member, case.cluster.etcd)
@@ -71,7 +99,8 @@ def pending_learner(case: Case) -> Remarks:
 
 def last_member(case: Case) -> Remarks:
     if not case.cluster.quorum.holds and case.cluster.quorum.voters > 1:
-        return  # all look dead then, which is for `quorum` to explain
+        yield NotChecked("there is no quorum")  # all look dead then
+        return
     for step in case.plan.steps:
         if not step.quorum.voters:
             yield Objection(
@@ -96,6 +125,14 @@ def last_api_server(case: Case) -> Remarks:
                 "kubectl -n kube-system get pods -l component=kube-apiserver",
             )
             return
+    staying = (s for s in case.cluster.seats if s.member and not case.intent.is_leaving(s.member))
+    serving = [seat for seat in staying if seat.serves_api]
+    if (
+        case.leaving_members
+        and serving
+        and not any(s in case.cluster.seen_serving for s in serving)
+    ):
+        yield NotChecked("only their pods' status says that the other API servers are ready")
 
 
 def no_fault_tolerance(case: Case) -> Remarks:

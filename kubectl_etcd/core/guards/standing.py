@@ -3,16 +3,28 @@
 from kubectl_etcd.core import advice
 from kubectl_etcd.core.guards.case import Case, Remarks
 from kubectl_etcd.core.hosts import HostFacts
+from kubectl_etcd.core.members import Member
 from kubectl_etcd.core.plan import Action
 from kubectl_etcd.core.snapshots import snapshot_bytes
 from kubectl_etcd.core.verdicts import NotChecked, Objection
-from kubectl_etcd.core.words import size
+from kubectl_etcd.core.words import listed, size
+
+_NO_API = "Kubernetes cannot be read"
+
+
+def _is_accounted_for(member: Member) -> bool:
+    return member.answers or member.is_gone
 
 
 def split_brain(case: Case) -> Remarks:
     cluster = case.cluster
-    if cluster.etcd_is_foreign:
-        yield advice.FOREIGN_ETCD
+    if doubt := advice.about_identity(cluster):
+        yield doubt
+    elif why := cluster.why_keys_are_unread or (not cluster.config and _NO_API):
+        yield NotChecked(why)
+    if unasked := [cluster.name_of(m) for m in cluster.etcd.members if not _is_accounted_for(m)]:
+        # The voters that do answer are a majority, or `quorum` refuses.
+        yield NotChecked(f"{listed(unasked)} did not say which cluster is there")
     if case.intent.cluster_id != cluster.etcd.cluster_id:
         yield Objection(
             f"this operation began on etcd cluster {case.intent.cluster_id:x}, and this is "
@@ -34,6 +46,8 @@ def locked(case: Case) -> Remarks:
     if cluster.lock_holder:
         yield advice.about_lock(cluster.lock_holder)
         return
+    if why := cluster.why_keys_are_unread or cluster.records_error:
+        yield NotChecked(why)
     olds = case.intent.departures
     if olds and not case.intent.arrivals and not any(map(cluster.is_alive, olds)):
         return  # a dead member may be what holds the other operation up
@@ -50,21 +64,32 @@ def api_unavailable(case: Case) -> Remarks:
 
 
 def unsupported_version(case: Case) -> Remarks:
-    yield from advice.about_versions(case.cluster)
+    cluster = case.cluster
+    yield from advice.about_versions(cluster)
+    if not cluster.config:
+        yield NotChecked(_NO_API)
+    if untold := [cluster.name_of(m) for m in cluster.etcd.members if not _is_accounted_for(m)]:
+        yield NotChecked(f"{listed(untold)} gave no version")
 
 
 def alarm(case: Case) -> Remarks:
     for raised in case.cluster.etcd.alarms:
         yield advice.about_alarm(case.cluster, raised)
+    if not case.cluster.etcd.is_available:
+        yield NotChecked("no member is known to be up to date")
 
 
 def managed_cluster(case: Case) -> Remarks:
     if case.intent.swaps:
         yield from advice.about_managers(case.cluster)
+        if not case.cluster.config:
+            yield NotChecked(_NO_API)
 
 
 def ambiguous_target(case: Case) -> Remarks:
     cluster = case.cluster
+    if case.departures and not cluster.config:
+        yield NotChecked(_NO_API)
     for old in case.departures:
         member, node = cluster.etcd.member(old.member_id), cluster.node(old.node_uid)
         for seat in cluster.seats:
