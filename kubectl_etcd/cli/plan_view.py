@@ -3,8 +3,9 @@
 import sys
 from typing import Any
 
-from kubectl_etcd.cli.terminal import folded, table
+from kubectl_etcd.cli.terminal import folded, table, wrapped
 from kubectl_etcd.core.plan import Step
+from kubectl_etcd.core.settings.words import Listed
 from kubectl_etcd.core.verdicts import Outcome, Verdict
 from kubectl_etcd.operations.reporter import Proposal
 
@@ -24,6 +25,24 @@ def _margin(step: Step) -> str:
 def verdicts_as_text(proposal: Proposal, width: int) -> str:
     rows = [(v.guard, v.outcome.replace("-", " "), v.note) for v in proposal.verdicts]
     return table(folded([("GUARD", "VERDICT", ""), *rows], 2, width))
+
+
+def settings_as_text(proposal: Proposal, width: int = sys.maxsize) -> list[str]:
+    lists: dict[str, list[str]] = {}
+    for line in proposal.settings:
+        title = f"{'Not carried' if line.reason else 'Carried'} over to {line.node}:"
+        text = f"{line.setting}: {line.reason}" if line.reason else line.setting
+        lists.setdefault(title, []).append(wrapped(text, width - 4).replace("\n", "\n    "))
+    return ["\n  ".join((title, *lines)) for title, lines in lists.items()]
+
+
+def setting_as_document(line: Listed) -> dict[str, Any]:
+    return {
+        "node": line.node,
+        "setting": line.setting,
+        "carried": line.reason is None,
+        "reason": line.reason,
+    }
 
 
 def risks(proposal: Proposal) -> list[str]:

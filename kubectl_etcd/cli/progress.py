@@ -43,6 +43,8 @@ class Progress:
             show(terminal.wrapped(proposal.plan.reason, width))
         if proposal.plan.steps and (self._dry_run or not proposal.plan.is_only_a_snapshot):
             show(plan_view.steps_as_text(proposal, width))
+        for settings in plan_view.settings_as_text(proposal, width):
+            show(settings)
         for risk in plan_view.risks(proposal):
             show(terminal.wrapped(risk, width))
         if self._dry_run:
@@ -114,6 +116,7 @@ class Progress:
             "steps": [plan_view.step_as_document(step) for step in self._proposal.plan.steps],
             "completed": [plan_view.step_as_document(step) for step in self._finished],
             "guards": [plan_view.verdict_as_document(verdict) for verdict in verdicts],
+            "settings": [plan_view.setting_as_document(line) for line in self._proposal.settings],
             "warnings": self._warnings,
         }
         terminal.out(terminal.document(data, self._form or "json"))

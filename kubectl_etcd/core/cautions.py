@@ -9,7 +9,8 @@ from kubectl_etcd.core.guards.case import Case
 from kubectl_etcd.core.guards.leaving import staying_hosts
 from kubectl_etcd.core.hosts import HostFailure
 from kubectl_etcd.core.inheritance import SUPER_ADMIN_CONF, donor_for, flag_files, volume_folders
-from kubectl_etcd.core.nodes import ENDPOINT
+from kubectl_etcd.core.intent import Stage
+from kubectl_etcd.core.nodes import ENDPOINT, ETCD
 from kubectl_etcd.core.plan import Action
 from kubectl_etcd.core.quorum import fatal_zones
 from kubectl_etcd.core.words import listed
@@ -18,7 +19,7 @@ from kubectl_etcd.core.words import listed
 def cautions(case: Case) -> list[str]:
     main = replace(case, plan=case.plan.part(is_events=False))
     joins = _about_lists(case) if case.intent.is_external else _about_joins(case)
-    return [*_about_hosts(case), *joins, *_about_the_end(main)]
+    return [*_about_hosts(case), *joins, *_about_settings(case), *_about_the_end(main)]
 
 
 def _about_lists(case: Case) -> Iterator[str]:
@@ -84,6 +85,22 @@ def _about_joins(case: Case) -> Iterator[str]:
             )
     if case.intent.survived_any_zone and any(not new.zone for _, new in case.joins):
         yield "the new node's zone is not known, so zones are not checked. Give it with --zone."
+
+
+def _about_settings(case: Case) -> Iterator[str]:
+    for swap in case.intent.swaps:
+        old, new = swap.old, swap.new
+        if not (old and new and new.carried and new.stage is Stage.PLANNED):
+            continue
+        node, member = case.cluster.node(old.node_uid), case.cluster.etcd.member(old.member_id)
+        is_up = case.survey.departing_host(old) or (node and node.is_up)
+        down = [name for name, pod in node.pods.items() if not pod.ready] if node else []
+        down = [ETCD] if member and member.is_dead else down
+        if is_up and (suspects := [name for name in down if new.carried.of(name)]):
+            yield (
+                f"{old.name}'s {listed(suspects)} is not ready, and {new.label} gets its settings. "
+                f"If one of them is the cause, take it out on {old.name} first."
+            )
 
 
 def _about_the_end(case: Case) -> Iterator[str]:

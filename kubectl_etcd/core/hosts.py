@@ -61,6 +61,8 @@ class HostFacts:
     # Folders with etcd data that a restore or a recovery has set aside.
     old_data: tuple[str, ...] = ()
     snapshots: tuple[str, ...] = ()
+    # The files in which it keeps the settings of erased hosts.
+    kept_settings: tuple[str, ...] = ()
     # Of `addresses`, those that reach it through NAT, each with the one that it holds.
     translated: Mapping[str, str] = field(default_factory=dict)
     # These are read only where etcd is external.

@@ -1,6 +1,7 @@
 """What a new node needs from an existing one, and `kubeadm join` does not bring."""
 
 import re
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
@@ -20,7 +21,7 @@ _OWN_CERTIFICATES = re.compile(
 _OWN_KUBECONFIGS = ("admin", "super-admin", "kubelet", "controller-manager", "scheduler")
 # The operating system supplies these, or the pod fills them.
 _NEVER_COPIED = ("/usr/share", "/etc/ssl/certs", "/etc/pki", "/etc/localtime", "/var/log", "/dev")
-_OUTPUT_FLAGS = ("audit-log-path", "log-file", "log-dir", "cert-dir", "data-dir", "wal-dir")
+OUTPUT_FLAGS = ("audit-log-path", "log-file", "log-dir", "cert-dir", "data-dir", "wal-dir")
 
 
 def is_within(path: str, folder: str) -> bool:
@@ -47,31 +48,32 @@ def encryption_files(survey: Survey) -> set[str]:
     config, files = survey.cluster.config, set()
     for pod in (n.pods[API_SERVER] for n in survey.cluster.nodes if API_SERVER in n.pods):
         if path := pod.flag("encryption-provider-config"):
-            files.add(_on_host(path, dict(pod.mounts)))
+            files.add(on_host(path, dict(pod.mounts)))
     if config:
         configured = config.extra_flags.get(API_SERVER, {}).get("encryption-provider-config", ())
-        files.update(_on_host(path, _mounts(config)) for path in configured)
+        files.update(on_host(path, _mounts(config)) for path in configured)
     return files
 
 
 def flag_files(config: KubeadmConfig) -> list[str]:
     """Paths that kubeadm-config's flags read."""
     paths = _flag_paths(config, outputs=False)
-    return sorted(path for path in paths if not _is_the_nodes_own(path, config))
+    return sorted(path for path in paths if not is_the_nodes_own(path, config))
 
 
 def volume_folders(config: KubeadmConfig) -> list[str]:
     """Extra volumes whose whole content the pods may need."""
     written = _flag_paths(config, outputs=True)
+    paths = {volume.host_path for volume in config.extra_volumes}
+    return sorted(path for path in paths if is_copied_volume(path, written, config))
+
+
+def is_copied_volume(path: str, written: Collection[str], config: KubeadmConfig) -> bool:
     too_close = (config.pki_dir, MANIFESTS_DIR, config.data_dir, *written)
-    return sorted(
-        {
-            volume.host_path
-            for volume in config.extra_volumes
-            if not any(is_within(volume.host_path, folder) for folder in _NEVER_COPIED)
-            and not any(is_within(path, volume.host_path) for path in too_close)
-            and not _is_the_nodes_own(volume.host_path, config)
-        }
+    return (
+        not any(is_within(path, folder) for folder in _NEVER_COPIED)
+        and not any(is_within(other, path) for other in too_close)
+        and not is_the_nodes_own(path, config)
     )
 
 
@@ -81,22 +83,22 @@ def _mounts(config: KubeadmConfig) -> dict[str, str]:
 
 def _flag_paths(config: KubeadmConfig, *, outputs: bool) -> set[str]:
     return {
-        _on_host(value, _mounts(config))
+        on_host(value, _mounts(config))
         for flags in config.extra_flags.values()
         for flag, values in flags.items()
         for value in values
-        if value.startswith("/") and (flag in _OUTPUT_FLAGS) == outputs
+        if value.startswith("/") and (flag in OUTPUT_FLAGS) == outputs
     }
 
 
-def _on_host(path: str, mounts: dict[str, str]) -> str:
+def on_host(path: str, mounts: Mapping[str, str]) -> str:
     for inside in sorted(mounts, key=len, reverse=True):
         if is_within(path, inside):
             return str(mounts[inside] / PurePosixPath(path).relative_to(inside))
     return path
 
 
-def _is_the_nodes_own(path: str, config: KubeadmConfig) -> bool:
+def is_the_nodes_own(path: str, config: KubeadmConfig) -> bool:
     return path in (f"{KUBERNETES_DIR}/{name}.conf" for name in _OWN_KUBECONFIGS) or bool(
         _OWN_CERTIFICATES.fullmatch(path.removeprefix(f"{config.pki_dir}/"))
     )

@@ -8,6 +8,8 @@ from enum import StrEnum
 from kubectl_etcd.core.addresses import canonical, host_of
 from kubectl_etcd.core.marks import Marks
 from kubectl_etcd.core.members import Etcd, Member
+from kubectl_etcd.core.nodes import KubeadmConfig
+from kubectl_etcd.core.settings.model import Carried
 
 
 class Role(StrEnum):
@@ -69,10 +71,15 @@ class Arrival:
     # With external etcd.
     roles: tuple[Role, ...] = tuple(Role)
     member_name: str = ""
+    # None if no host could be read, or an earlier release began the operation.
+    carried: Carried | None = None
 
     @property
     def label(self) -> str:
         return self.name or self.host or "the new node"
+
+    def data_dir(self, config: KubeadmConfig) -> str:
+        return (self.carried and self.carried.data_dir) or config.data_dir
 
 
 @dataclass(frozen=True)
@@ -134,6 +141,17 @@ class Intent:
     def with_departures(self, change: Callable[[Departure], Departure]) -> "Intent":
         swaps = (replace(swap, old=swap.old and change(swap.old)) for swap in self.swaps)
         return replace(self, swaps=tuple(swaps))
+
+    def finished(self, now: datetime) -> "Intent":
+        """Without what only its joins needed, so that every release can read its record."""
+
+        def bare(new: Arrival) -> Arrival:
+            return replace(
+                new, carried=None, marks=new.marks and replace(new.marks, annotations={})
+            )
+
+        swaps = (replace(swap, new=swap.new and bare(swap.new)) for swap in self.swaps)
+        return replace(self, swaps=tuple(swaps), finished_at=now)
 
     def of_events(self, events: Etcd) -> "Intent":
         """As if the events cluster were the only one."""

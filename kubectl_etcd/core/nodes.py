@@ -1,5 +1,6 @@
 """Kubernetes' side of the cluster: Nodes, their static pods, and kubeadm's settings."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -27,6 +28,17 @@ RESTART_BY_HAND = f"mv {PARKED_DIR}/* {MANIFESTS_DIR}/ && rm -r {PARKED_DIR}"
 
 # A flag may be given more than once.
 Flags = Mapping[str, tuple[str, ...]]
+
+
+def parse_flags(words: list[str]) -> Flags:
+    flags: dict[str, tuple[str, ...]] = defaultdict(tuple)
+    for word, following in zip(words, [*words[1:], "-"], strict=False):
+        if word.startswith("-"):
+            name, equals, value = word.lstrip("-").partition("=")
+            flags[name] += (
+                value if equals else "true" if following.startswith("-") else following,
+            )
+    return dict(flags)
 
 
 @dataclass(frozen=True)
@@ -84,6 +96,10 @@ class Node:
     image: str = ""
     # How a reset ended that no connection could follow.
     reset_code: str | None = None
+    annotations: Mapping[str, str] = field(default_factory=dict)
+    provider_id: str = ""
+    # 0 if its kubelet has not told.
+    max_pods: int = 0
 
     @property
     def zone(self) -> str | None:

@@ -10,9 +10,9 @@ from kubectl_etcd.core.external import servers
 from kubectl_etcd.core.hosts import HostFacts
 from kubectl_etcd.core.intent import Arrival, Departure, Intent, Request, Role, Swap, Wish
 from kubectl_etcd.core.mapping import Seat
-from kubectl_etcd.core.marks import marks_of
+from kubectl_etcd.core.marks import agreed_marks, marks_of
 from kubectl_etcd.core.members import Health
-from kubectl_etcd.core.nodes import DEFAULT_DATA_DIR
+from kubectl_etcd.core.nodes import CONTROL_PLANE_LABEL, DEFAULT_DATA_DIR
 from kubectl_etcd.core.quorum import fatal_zones
 from kubectl_etcd.core.strays import unerased
 from kubectl_etcd.core.survey import Survey
@@ -160,8 +160,11 @@ def arrival_for(
         new = Arrival(wish.host, address=address)
     if joined:
         new, zone = Arrival(wish.host, joined.name, joined.address), zone or joined.zone
+    planes = [node for node in survey.cluster.nodes if CONTROL_PLANE_LABEL in node.labels]
     if seat and seat.node:
-        new = replace(new, marks=marks_of(seat.node, same_machine=wish.in_place))
+        new = replace(new, marks=marks_of(seat.node, same_machine=wish.in_place, peers=planes))
+    elif not joined:
+        new = replace(new, marks=agreed_marks(planes))
     if isinstance(report, HostFacts):
         new = replace(
             new,

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 from kubectl_etcd.core.hosts import NO_ACCESS, UNTRIED, HostFacts, HostFailure
-from kubectl_etcd.core.intent import Departure, Intent, Stage, Swap
+from kubectl_etcd.core.intent import Arrival, Departure, Intent, Role, Stage, Swap
 from kubectl_etcd.core.members import Member
 from kubectl_etcd.core.nodes import API_SERVER
 from kubectl_etcd.core.plan import SNAPSHOT_KEY, Action, Done, Plan, Step, standing_step
@@ -45,19 +45,35 @@ def make_plan(survey: Survey, intent: Intent, done: Done = (), *, has_hook: bool
     changes_members = any(step.action in (Action.JOIN, Action.REMOVE_MEMBER) for step in steps)
     if changes_members and SNAPSHOT_KEY not in done:
         steps.insert(0, snapshot_step(survey, intent))
-    if len(blank := blank_hosts(survey, intent)) > 1 and (Action.PREFLIGHT, 0) not in done:
-        names = listed(swap.new.label for swap in blank if swap.new)
-        text = f"Run kubeadm's preflight checks on {names}"
-        steps.insert(0, standing_step(survey.cluster, Action.PREFLIGHT, text))
-    return Plan(tuple(steps), reason_for(survey, intent))
+    return Plan(with_preflight(survey, intent, steps, done), reason_for(survey, intent))
 
 
-def blank_hosts(survey: Survey, intent: Intent) -> list[Swap]:
-    """Those that kubeadm can check before the first join. Each is checked again in its turn."""
-    if any(new.stage is not Stage.PLANNED for new in intent.arrivals):
+def with_preflight(
+    survey: Survey, intent: Intent, steps: list[Step], done: Done
+) -> tuple[Step, ...]:
+    """A join is tried first if anything else would be changed before it."""
+    swaps = unchecked(survey, intent)
+    joining = (Action.JOIN_NODE,) if intent.is_external else (Action.JOIN,)
+    changes = [step for step in steps if step.action is not Action.SNAPSHOT]
+    is_later = any(s.action in joining and intent.swaps[s.swap] in swaps for s in changes[1:])
+    if not is_later or (Action.PREFLIGHT, 0) in done:
+        return tuple(steps)
+    text = f"Check that {listed(swap.new.label for swap in swaps if swap.new)} can join"
+    return standing_step(survey.cluster, Action.PREFLIGHT, text), *steps
+
+
+def unchecked(survey: Survey, intent: Intent) -> list[Swap]:
+    """The hosts that kubeadm is yet to join. None while a join is under way, and has the token."""
+    if any(new.stage is Stage.STARTED for new in intent.arrivals):
         return []
-    reports = ((swap, survey.report_on_newcomer(swap)) for swap in intent.swaps if swap.new)
-    return [swap for swap, facts in reports if isinstance(facts, HostFacts) and not facts.leftovers]
+
+    def is_waiting(swap: Swap, new: Arrival) -> bool:
+        member = None if intent.is_external else intent.newcomer(new, survey.cluster.etcd)
+        is_examined = isinstance(survey.report_on_newcomer(swap), HostFacts)
+        is_ahead = new.stage is Stage.PLANNED and not (member and not member.is_learner)
+        return is_examined and is_ahead and Role.CONTROL_PLANE in new.roles
+
+    return [swap for swap in intent.swaps if swap.new and is_waiting(swap, swap.new)]
 
 
 @dataclass

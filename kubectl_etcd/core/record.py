@@ -1,16 +1,17 @@
 """An intent as it is stored in etcd. Every later release must read every format ever written."""
 
 import json
-from dataclasses import asdict
 from datetime import datetime
 from typing import Any
 
 from kubectl_etcd.core.intent import Arrival, Departure, Intent, Role, Stage, Swap
 from kubectl_etcd.core.marks import Marks
 from kubectl_etcd.core.nodes import Taint
+from kubectl_etcd.core.settings import stored
 
 # Format 2 adds what external etcd needs. A release that does not know it must leave it alone.
-STACKED, EXTERNAL = 1, 2
+# Format 3 is for as long as a new node has settings to get, which an earlier release would drop.
+STACKED, EXTERNAL, CARRYING = 1, 2, 3
 
 
 class UnreadableRecord(Exception):
@@ -18,9 +19,12 @@ class UnreadableRecord(Exception):
 
 
 def encode(intent: Intent) -> str:
+    plain = EXTERNAL if intent.is_external else STACKED
+    carries = any(map(_carries, intent.arrivals))
     return json.dumps(
         {
-            "format": EXTERNAL if intent.is_external else STACKED,
+            "format": CARRYING if carries else plain,
+            **({"external": intent.is_external} if carries else {}),
             "id": intent.id,
             "command": intent.words,
             "clusterID": f"{intent.cluster_id:x}",
@@ -45,7 +49,7 @@ def encode(intent: Intent) -> str:
 def decode(text: str | bytes) -> Intent:
     try:
         data = json.loads(text)
-        if data["format"] not in (STACKED, EXTERNAL):
+        if data["format"] not in (STACKED, EXTERNAL, CARRYING):
             raise UnreadableRecord(f"it has format {data['format']}, from a later release")
         return Intent(
             id=data["id"],
@@ -64,10 +68,11 @@ def decode(text: str | bytes) -> Intent:
             started_by=data["startedBy"],
             started_at=datetime.fromisoformat(data["startedAt"]),
             finished_at=data["finishedAt"] and datetime.fromisoformat(data["finishedAt"]),
-            is_external=data["format"] == EXTERNAL,
+            is_external=data["format"] == EXTERNAL
+            or (data["format"] == CARRYING and data["external"]),
             role=data.get("role") and Role(data["role"]),
         )
-    except (ValueError, KeyError, TypeError) as error:
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise UnreadableRecord(f"it is damaged ({type(error).__name__}: {error})") from error
 
 
@@ -113,14 +118,14 @@ def _encode_arrival(new: Arrival, is_external: bool) -> dict[str, Any]:
         "machineID": new.machine_id,
         "zone": new.zone,
         "stage": new.stage.value,
-        "marks": new.marks and asdict(new.marks),
+        "marks": new.marks and _encode_marks(new.marks),
+        **({"carried": stored.encode(new.carried)} if new.carried else {}),
         "announced": new.is_announced,
         **({"roles": new.roles, "memberName": new.member_name} if is_external else {}),
     }
 
 
 def _decode_arrival(data: dict[str, Any]) -> Arrival:
-    marks = data["marks"]
     return Arrival(
         host=data["host"],
         name=data["name"],
@@ -128,8 +133,26 @@ def _decode_arrival(data: dict[str, Any]) -> Arrival:
         machine_id=data["machineID"],
         zone=data["zone"],
         stage=Stage(data["stage"]),
-        marks=marks and Marks(marks["labels"], tuple(Taint(**t) for t in marks["taints"])),
+        marks=data["marks"] and _decode_marks(data["marks"]),
+        carried=stored.decode(data["carried"]) if "carried" in data else None,
         is_announced=data["announced"],
         roles=tuple(map(Role, data.get("roles", Role))),
         member_name=data.get("memberName", ""),
     )
+
+
+def _carries(new: Arrival) -> bool:
+    return bool((new.carried and not new.carried.is_empty) or (new.marks and new.marks.annotations))
+
+
+def _encode_marks(marks: Marks) -> dict[str, Any]:
+    return {
+        "labels": marks.labels,
+        "taints": [{"key": t.key, "effect": t.effect, "value": t.value} for t in marks.taints],
+        **({"annotations": marks.annotations} if marks.annotations else {}),
+    }
+
+
+def _decode_marks(data: dict[str, Any]) -> Marks:
+    taints = tuple(Taint(t["key"], t["effect"], t["value"]) for t in data["taints"])
+    return Marks(data["labels"], taints, data.get("annotations", {}))

@@ -1,9 +1,10 @@
 """A cluster, together with what only a change needs to know: its hosts and their workloads."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from kubectl_etcd.core.cluster import Cluster
+from kubectl_etcd.core.fitness import Problem
 from kubectl_etcd.core.hosts import NO_ACCESS, UNTRIED, HostFacts, HostReport, Link, doubt_about
 from kubectl_etcd.core.installation import Installation
 from kubectl_etcd.core.intent import Departure, Role, Swap
@@ -24,6 +25,8 @@ class Survey:
     blocked: Mapping[Link, str] = field(default_factory=dict)
     # Whether any API server was seen through the endpoint. None if nobody looked.
     endpoint_answers: bool | None = None
+    # What would make its join fail, by the `host` of each newcomer that kubeadm has checked.
+    problems: Mapping[str, tuple[Problem, ...]] = field(default_factory=dict)
 
     @property
     def has_untried_hosts(self) -> bool:
@@ -46,9 +49,17 @@ class Survey:
         return self.hosts.get(address, NO_ACCESS)
 
     def report_on_newcomer(self, swap: Swap) -> HostReport:
+        new, config = swap.new, self.cluster.config
         if swap.in_place and swap.old:
-            return self.report(swap.old.address)
-        return self.newcomers.get(swap.new.host or "" if swap.new else "", NO_ACCESS)
+            report = self.report(swap.old.address)
+        else:
+            report = self.newcomers.get(new.host or "" if new else "", NO_ACCESS)
+        if not (isinstance(report, HostFacts) and new and config) or config.external:
+            return report
+        # Data in a folder that its member will not use is in nobody's way, and is left alone.
+        own = f"{new.data_dir(config)}/member"
+        found = (path for path in report.leftovers if path == own or not path.endswith("/member"))
+        return replace(report, leftovers=tuple(found))
 
     def seat_host(self, seat: Seat) -> HostFacts | None:
         """The seat's host, if it was reached and proved."""

@@ -14,10 +14,10 @@ from kubectl_etcd.core.nodes import (
     CONTROL_PLANE_LABEL,
     ETCD,
     RESET_ANNOTATION,
-    Flags,
     Node,
     StaticPod,
     Taint,
+    parse_flags,
 )
 from kubectl_etcd.kube.api import SYSTEM, Api, ApiRefusal, Json
 from kubectl_etcd.support.threads import each, spawn
@@ -54,11 +54,17 @@ def everything(api: Api) -> list[Node]:
 
 
 def _static_pods(api: Api) -> dict[str, dict[str, StaticPod]]:
+    found = mirror_pods(api).items()
+    return {node: {name: parse_pod(pod) for name, pod in pods.items()} for node, pods in found}
+
+
+def mirror_pods(api: Api) -> dict[str, dict[str, Json]]:
+    """By the Node's name, and then by component."""
     selector = f"component in ({','.join(COMPONENTS)})"
-    pods: dict[str, dict[str, StaticPod]] = defaultdict(dict)
+    pods: dict[str, dict[str, Json]] = defaultdict(dict)
     for pod in api.items(f"{SYSTEM}/pods", labelSelector=selector):
         if "kubernetes.io/config.mirror" in pod["metadata"].get("annotations", {}):
-            pods[pod["spec"]["nodeName"]][pod["metadata"]["labels"]["component"]] = parse_pod(pod)
+            pods[pod["spec"]["nodeName"]][pod["metadata"]["labels"]["component"]] = pod
     return pods
 
 
@@ -77,6 +83,9 @@ def parse_node(document: Json, pods: Mapping[str, StaticPod]) -> Node:
             Taint(taint["key"], taint["effect"], taint.get("value", ""))
             for taint in document.get("spec", {}).get("taints", ())
         ),
+        annotations=metadata.get("annotations", {}),
+        provider_id=document.get("spec", {}).get("providerID", ""),
+        max_pods=int(status.get("capacity", {}).get("pods", "0").replace("k", "000")),
         pods=pods,
         image=pods[ETCD].image if ETCD in pods else _any_image(status),
         reset_code=metadata.get("annotations", {}).get(RESET_ANNOTATION),
@@ -106,17 +115,6 @@ def parse_pod(document: Json) -> StaticPod:
             if (volume := volumes.get(mount["name"]))
         },
     )
-
-
-def parse_flags(words: list[str]) -> Flags:
-    flags: dict[str, tuple[str, ...]] = defaultdict(tuple)
-    for word, following in zip(words, [*words[1:], "-"], strict=False):
-        if word.startswith("-"):
-            name, equals, value = word.lstrip("-").partition("=")
-            flags[name] += (
-                value if equals else "true" if following.startswith("-") else following,
-            )
-    return dict(flags)
 
 
 def is_ready(document: Json) -> bool:
@@ -171,9 +169,10 @@ def mark(api: Api, name: str, choose: Callable[[Node], Marks], cri_socket: str) 
     metadata = {
         "resourceVersion": document["metadata"]["resourceVersion"],
         "labels": {**dict.fromkeys(node.labels), **marks.labels},
+        "annotations": {**node.annotations, **marks.annotations},
     }
     if cri_socket and CONTROL_PLANE_LABEL not in node.labels:
-        metadata["annotations"] = {"kubeadm.alpha.kubernetes.io/cri-socket": cri_socket}
+        metadata["annotations"]["kubeadm.alpha.kubernetes.io/cri-socket"] = cri_socket
     taints = [asdict(taint) for taint in marks.taints]
     try:
         api.patch(f"{NODES}/{name}", {"metadata": metadata, "spec": {"taints": taints}})

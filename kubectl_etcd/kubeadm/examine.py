@@ -24,7 +24,7 @@ from kubectl_etcd.core.nodes import (
 from kubectl_etcd.hosts import jobs, safety_net
 from kubectl_etcd.hosts.host import Host
 from kubectl_etcd.hosts.report import REPORTING, Report
-from kubectl_etcd.kubeadm.paths import ADDON_DIR, KUBECONFIGS, PROCESSES, SNAPSHOT_DIR
+from kubectl_etcd.kubeadm.paths import ADDON_DIR, KUBECONFIGS, PROCESSES, SETTINGS_DIR, SNAPSHOT_DIR
 from kubectl_etcd.support.certificates import pins
 
 MOST_FILES = 500
@@ -54,6 +54,7 @@ grep -sho 'unix://[^ "]*' /var/lib/kubelet/instance-config.yaml /var/lib/kubelet
 say free "$(free_at {SNAPSHOT_DIR})"; say data-free "$(free_at "$data_dir")"
 for folder in "$data_dir"/{ASIDE_FOLDER}/before-*; do [ ! -d "$folder" ] || say old "$folder"; done
 for file in {SNAPSHOT_DIR}/*.db; do [ ! -f "$file" ] || say snapshot "${{file##*/}}"; done
+for file in {SETTINGS_DIR}/*.tar; do [ ! -f "$file" ] || say settings "${{file##*/}}"; done
 
 set -f; IFS='
 '
@@ -75,14 +76,20 @@ say clock "$(date +%s)"
 
 
 def examine(
-    host: Host, config: KubeadmConfig, paths: Iterable[str], peer: str, *, ask_version: bool
+    host: Host,
+    config: KubeadmConfig,
+    paths: Iterable[str],
+    peer: str,
+    *,
+    ask_version: bool,
+    data_dirs: Iterable[str] = (),
 ) -> HostFacts:
     """`paths` are files or folders to hash, and `peer` is the address of another member."""
     traces = [
         *(f"{MANIFESTS_DIR}/{component}.yaml" for component in COMPONENTS),
         *(f"{KUBERNETES_DIR}/{name}.conf" for name in ("kubelet", "bootstrap-kubelet", "admin")),
         *(f"{config.pki_dir}/{name}.crt" for name in ("apiserver", "etcd/server", "etcd/peer")),
-        *dict.fromkeys(f"{folder}/member" for folder in (config.data_dir, DEFAULT_DATA_DIR)),
+        *(f"{at}/member" for at in dict.fromkeys((config.data_dir, DEFAULT_DATA_DIR, *data_dirs))),
         *(PARKED_DIR, f"{PARKED_DIR}/{API_SERVER}.yaml"),
     ]
     output = host.run(
@@ -137,6 +144,7 @@ def parse_facts(output: str, now: float) -> HostFacts:
         data_free_bytes=said.number("data-free"),
         old_data=tuple(said["old"]),
         snapshots=tuple(said["snapshot"]),
+        kept_settings=tuple(said["settings"]),
     )
 
 

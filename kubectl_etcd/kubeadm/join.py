@@ -1,29 +1,27 @@
-"""Bringing a host what it needs, and `kubeadm join`."""
+"""`kubeadm join`: its configuration, its run as a job, and what its log says."""
 
 import json
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
-from kubectl_etcd.core.addresses import split, with_port
 from kubectl_etcd.core.errors import Failure
-from kubectl_etcd.core.hosts import Addon, HostFacts
-from kubectl_etcd.core.inheritance import ADMIN_CONF, SUPER_ADMIN_CONF
+from kubectl_etcd.core.hosts import HostFacts
+from kubectl_etcd.core.inheritance import ADMIN_CONF
 from kubectl_etcd.core.intent import Arrival
-from kubectl_etcd.core.nodes import (
-    ASIDE_FOLDER,
-    DEFAULT_PKI_DIR,
-    KUBERNETES_DIR,
-    MANIFESTS_DIR,
-    STATE_DIR,
-    KubeadmConfig,
-)
+from kubectl_etcd.core.nodes import DEFAULT_PKI_DIR, KUBERNETES_DIR, Flags, KubeadmConfig
+from kubectl_etcd.core.settings.model import KUBELET, Carried
 from kubectl_etcd.core.words import release_of
-from kubectl_etcd.hosts import jobs
-from kubectl_etcd.hosts.host import Host, copy
+from kubectl_etcd.hosts import files, jobs
+from kubectl_etcd.hosts.host import Host
+from kubectl_etcd.kubeadm.dry_run import APART, NO_PROXY
 from kubectl_etcd.kubeadm.etcd_log import last_complaint
-from kubectl_etcd.kubeadm.paths import ADDON_DIR, CARRIED_LIST
+
+INPUT_DIR = f"{jobs.JOB_DIR}/join"
+# Time for a balancer to pass over a dead backend. kubeadm's own five minutes would hide a cause.
+DISCOVERY_TIMEOUT = "45s"
 
 # From 1.33 a new kubelet registers through its own API server, and has backed off for ever longer
 # by the time that serves. A restart ends its wait, and leaves the pods running.
@@ -38,23 +36,32 @@ wake_kubelet() {{
   [ ! -e {KUBERNETES_DIR}/bootstrap-kubelet.conf ] || systemctl try-restart kubelet
 }}
 wake_kubelet >/dev/null 2>&1 &
-waker=$!; trap 'kill $waker 2>/dev/null || true' EXIT
+waker=$!
 """
-# kubeadm objects to anything in the data folder, even lost+found or data that was set aside.
-_KUBEADM = f"""{_WAKE_KUBELET}
-(umask 077; printf %s "$configuration" >job.input)
-ignore=
-if ! ls -A "$data_dir" 2>/dev/null | grep -qvxF -e lost+found -e {ASIDE_FOLDER}; then
-  ignore=--ignore-preflight-errors=DirAvailable-$(printf %s "$data_dir" | tr / -)
-fi
-kubeadm join $phase --config job.input $ignore
+_BEGIN = f"""{files.PUT}{APART}
+waker=; trap 'rm -rf {INPUT_DIR}; [ -z "$waker" ] || kill $waker 2>/dev/null || true' EXIT
+rm -rf {INPUT_DIR}; (umask 077; mkdir -p {INPUT_DIR}/patches)
+set -- --config={INPUT_DIR}/config ${{ignored:+"--ignore-preflight-errors=$ignored"}}
 """
-_RECEIVE = f"""
-umask 077; mkdir -p {STATE_DIR}
-printf '%s\\n' "$files" >>{CARRIED_LIST}
-tar -xpf - -C /
+_PREFLIGHT = """
+if [ -n "$is_in_use" ]; then apart 'kubeadm join phase preflight "$@"' "$@"
+else kubeadm join phase preflight "$@"; fi
+for image in $images; do
+  if command -v crictl >/dev/null; then
+    set -- crictl ${socket:+"--runtime-endpoint=$socket"}
+    "$@" inspecti "$image" >/dev/null 2>&1 || said=$("$@" pull "$image" 2>&1)
+  else
+    set -- ctr -n k8s.io images
+    "$@" list -q | grep -qF "$image" || said=$("$@" pull "$image" 2>&1)
+  fi || fail "[ERROR ImagePull]: $image: $(printf %s "$said" | tail -n 1)"
+done
 """
-_UPLOAD = f"""
+_JOIN = f"""
+[ -z "$data_dir" ] || [ ! -e "$data_dir/member" ] || fail "error: $data_dir has a member's data"
+{_WAKE_KUBELET}
+kubeadm join "$@"
+"""
+_UPLOAD = f"""{NO_PROXY}
 file=; trap 'rm -f "$file"' EXIT; fail_on_signals
 umask 077; mkdir -p {jobs.JOB_DIR}; file=$(mktemp -p {jobs.JOB_DIR})
 cat >"$file"
@@ -62,20 +69,17 @@ kubeadm init phase upload-certs --upload-certs --config "$file"
 """
 
 
-def carry(donor: Host, heir: Host, files: Sequence[str], seconds: float) -> None:
-    if not files:
-        return
-    send = 'printf "%s\\n" "$files" | sed "s,^/,./," | tar -chf - -C / -T -'
-    copy(donor, send, heir, _RECEIVE, seconds, files="\n".join(files))
-
-
-def make_folders(host: Host, donor: Host, config: KubeadmConfig) -> None:
-    """A volume of type Directory must exist, even one that only holds logs."""
-    listed = "\n".join(volume.host_path for volume in config.extra_volumes)
-    loop = 'printf "%s\\n" "$paths" | while IFS= read -r path; do {}; done'
-    if listed:
-        found = donor.run(loop.format('[ ! -d "$path" ] || echo "$path"'), paths=listed).decode()
-        host.run("umask 077; " + loop.format('[ -z "$path" ] || mkdir -p "$path"'), paths=found)
+@dataclass(frozen=True)
+class Inputs:
+    configuration: str
+    # A kubeconfig with the token, so that discovery needs neither cluster-info nor its signer.
+    discovery: str
+    ignored_checks: tuple[str, ...]
+    # Those that kubeadm does not know of, and the runtime that is to have them.
+    images: tuple[str, ...]
+    cri_socket: str
+    # The host still runs a node.
+    is_in_use: bool
 
 
 def configuration(
@@ -84,7 +88,6 @@ def configuration(
     facts: HostFacts,
     *,
     token: str,
-    ca_pins: frozenset[str],
     api_port: int,
     cri_socket: str,
     has_keys: bool,
@@ -93,35 +96,67 @@ def configuration(
     registration: dict[str, Any] = {"name": arrival.name}
     if cri_socket:
         registration["criSocket"] = cri_socket
-    if arrival.address != facts.default_address:
-        flag = {"name": "node-ip", "value": arrival.address}
-        registration["kubeletExtraArgs"] = [flag] if has_v1beta4 else {"node-ip": arrival.address}
-    discovery = {
-        "apiServerEndpoint": with_port(*split(config.endpoint, api_port)),
-        "token": token,
-        "caCertHashes": sorted(ca_pins),
-    }
+    if flags := kubelet_arguments(arrival, facts):
+        listed = [{"name": flag, "value": each} for flag in flags for each in flags[flag]]
+        joined = {flag: ",".join(values) for flag, values in flags.items()}
+        registration["kubeletExtraArgs"] = listed if has_v1beta4 else joined
+    discovery = {"file": {"kubeConfigPath": f"{INPUT_DIR}/discovery"}, "tlsBootstrapToken": token}
     control_plane: dict[str, Any] = {
         "localAPIEndpoint": {"advertiseAddress": arrival.address, "bindPort": api_port}
     }
     if not has_keys:  # told that the keys will be downloaded, the preflight does without them
         control_plane["certificateKey"] = "0" * 64
-    document = {
+    document: dict[str, Any] = {
         "apiVersion": f"kubeadm.k8s.io/{'v1beta4' if has_v1beta4 else 'v1beta3'}",
         "kind": "JoinConfiguration",
         "caCertPath": f"{config.pki_dir}/ca.crt",
-        "discovery": {"bootstrapToken": discovery},
+        "discovery": discovery,
         "nodeRegistration": registration,
         "controlPlane": control_plane,
+        "patches": {"directory": f"{INPUT_DIR}/patches"},
     }
     if has_v1beta4:  # the plugin judges for itself whether a learner is still catching up
-        document["timeouts"] = {"etcdAPICall": "24h"}
+        document["timeouts"] = {"etcdAPICall": "24h", "discovery": DISCOVERY_TIMEOUT}
+    else:
+        discovery["timeout"] = DISCOVERY_TIMEOUT
     return json.dumps(document)
 
 
-def start(host: Host, config: KubeadmConfig, document: str, *, only_preflight: bool) -> None:
-    phase = "phase preflight" if only_preflight else ""
-    jobs.start(host, _KUBEADM, configuration=document, phase=phase, data_dir=config.data_dir)
+def kubelet_arguments(arrival: Arrival, facts: HostFacts) -> Flags:
+    carried = arrival.carried or Carried()
+    has_node_ip = ("node-ip",) in carried.of(KUBELET, "flags")
+    needs_node_ip = arrival.address != facts.default_address and not has_node_ip
+    return {
+        **({"node-ip": (arrival.address,)} if needs_node_ip else {}),
+        **carried.kubelet_arguments,
+    }
+
+
+def ignored_checks(config: KubeadmConfig, chosen: Sequence[str], cured: Iterable[str]) -> list[str]:
+    """kubeadm objects to anything in the data folder, even lost+found. Only a member's matters."""
+    own = (f"DirAvailable-{config.data_dir.replace('/', '-')}", *cured)
+    return ["all"] if "all" in chosen else [*chosen, *own]
+
+
+def start_preflight(host: Host, inputs: Inputs) -> None:
+    images = () if {"all", "imagepull"} & {*inputs.ignored_checks} else inputs.images
+    more = {"images": " ".join(images), "socket": inputs.cri_socket}
+    _start(host, _PREFLIGHT, inputs, {}, is_in_use="yes" * inputs.is_in_use, **more)
+
+
+def start(host: Host, inputs: Inputs, patches: Mapping[str, str], data_dir: str) -> None:
+    """With no `data_dir`, etcd is external."""
+    _start(host, _JOIN, inputs, patches, data_dir=data_dir)
+
+
+def _start(
+    host: Host, script: str, inputs: Inputs, patches: Mapping[str, str], **more: str
+) -> None:
+    texts = {"config": inputs.configuration, "discovery": inputs.discovery}
+    texts |= {f"patches/{name}": text for name, text in patches.items()}
+    writes = (f"put_text {INPUT_DIR}/{name} 600 {shlex.quote(texts[name])}\n" for name in texts)
+    ignored = ",".join(inputs.ignored_checks)
+    jobs.start(host, f"{_BEGIN}{''.join(writes)}{script}", ignored=ignored, **more)
 
 
 def phase_in(log: str) -> str | None:
@@ -162,25 +197,6 @@ logs=$(find /var/log/pods/kube-system_etcd-*/etcd -name '*.log' -newer {jobs.JOB
     return last_complaint(host.run(script, levels="|".join(levels)), levels)
 
 
-def install_addons(host: Host, addons: Sequence[Addon]) -> None:
-    """Last of all, since a pod like kube-vip needs the node's own API server."""
-    write = f"""
-umask 077; cat >{MANIFESTS_DIR}/.new; mv {MANIFESTS_DIR}/.new "{MANIFESTS_DIR}/$file"
-"""
-    for addon in addons:
-        # Only the first node ever has super-admin.conf.
-        host.run(
-            write, stdin=addon.text.replace(SUPER_ADMIN_CONF, ADMIN_CONF).encode(), file=addon.file
-        )
-    host.run(f"""
-for file in {ADDON_DIR}/*; do
-  [ -f "$file" ] || continue
-  sed -i s,{SUPER_ADMIN_CONF},{ADMIN_CONF},g "$file"; mv "$file" {MANIFESTS_DIR}/
-done
-rm -rf {ADDON_DIR} {CARRIED_LIST} {jobs.JOB_DIR}
-""")
-
-
 def upload_certificates(host: Host, config: KubeadmConfig) -> str:
     """The key that `kubeadm join --certificate-key` takes."""
     output = host.run(_UPLOAD, 120, config.text.encode()).decode(errors="replace")
@@ -190,21 +206,25 @@ def upload_certificates(host: Host, config: KubeadmConfig) -> str:
     return keys[-1]
 
 
-def printed_command(
-    config: KubeadmConfig,
-    arrival: Arrival,
-    token: str,
-    ca_pins: frozenset[str],
-    key: str,
-    api_port: int,
-) -> str:
-    words = ["kubeadm", "join", with_port(*split(config.endpoint, api_port)), "--token", token]
-    for pin in sorted(ca_pins):
-        words += ["--discovery-token-ca-cert-hash", pin]
-    words += ["--control-plane", "--certificate-key", key]
+def printed_command(arrival: Arrival, discovery: str, key: str, ignored: Sequence[str]) -> str:
+    """`discovery` is the start of the command, from one of the two functions below."""
+    words = ["--control-plane", "--certificate-key", key]
     if arrival.address:
         words += ["--apiserver-advertise-address", arrival.address]
-    return shlex.join(words)
+    if ignored:
+        words += ["--ignore-preflight-errors", ",".join(ignored)]
+    return f"{discovery} {shlex.join(words)}"
+
+
+def by_token(server: str, token: str, ca_pins: frozenset[str]) -> str:
+    pins = (word for pin in sorted(ca_pins) for word in ("--discovery-token-ca-cert-hash", pin))
+    return shlex.join(["kubeadm", "join", server.removeprefix("https://"), "--token", token, *pins])
+
+
+def by_file(kubeconfig: str) -> str:
+    file = "/run/kubeadm-discovery.conf"
+    write = f"(umask 077; echo {shlex.quote(kubeconfig)} >{file})"
+    return f"{write} && kubeadm join --discovery-file {file}"
 
 
 def upload_by_hand(config: KubeadmConfig) -> str:

@@ -3,6 +3,7 @@
 from kubectl_etcd.core.nodes import STATE_DIR
 
 SNAPSHOT_DIR = f"{STATE_DIR}/snapshots"
+SETTINGS_DIR = f"{STATE_DIR}/settings"
 # The host's own static pods, kept through a reset that a join follows.
 ADDON_DIR = f"{STATE_DIR}/addons"
 # The files that an unfinished join has copied here.

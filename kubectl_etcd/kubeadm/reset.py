@@ -10,6 +10,7 @@ from kubectl_etcd.core.nodes import (
     RESET_ANNOTATION,
     STATE_DIR,
 )
+from kubectl_etcd.core.settings.model import KUBEADM_FLAGS, KUBELET_CONFIG
 from kubectl_etcd.hosts import jobs, safety_net
 from kubectl_etcd.hosts.host import Host
 from kubectl_etcd.kubeadm.examine import OWN_MANIFESTS
@@ -98,7 +99,9 @@ rm -rf {ADDON_DIR}
 
 
 def by_hand(pki_dir: str, data_dir: str) -> str:
+    settings = f"{MANIFESTS_DIR} {PARKED_DIR} {KUBELET_CONFIG} {KUBEADM_FLAGS}"
     return (
+        f"tar -cf /root/node-settings.tar --ignore-failed-read {settings}\n"
         f"{_RESET} --cert-dir={shlex.quote(pki_dir)}\n"
         f"rm -rf {shlex.quote(f'{data_dir}/member')} {STATE_DIR}"
     )

@@ -42,6 +42,8 @@ def abort(access: Access, conduct: Conduct, reporter: Reporter) -> str:
         # A later one is the removal of a dead member that held the earlier one up.
         intent = max(cluster.unfinished, key=lambda unfinished: unfinished.started_at)
         surveyor = Surveyor(session, pods=not cluster.is_external, dry_run=conduct.dry_run)
+        # What a voter lacks is no reason to keep a record that is to be dropped.
+        conduct = replace(conduct, accepted=conduct.accepted | {"config-drift"})
         run = Run(session, surveyor, reporter, conduct, intent, Survey(cluster))
         if not seek_consent(
             session, reporter, conduct, _propose(run, run.look(cluster)), "Drop it in"

@@ -25,7 +25,7 @@ from kubectl_etcd.operations.consent import DRY_RUN, first_look, seek_consent
 from kubectl_etcd.operations.external import members, servers
 from kubectl_etcd.operations.external import nodes as external_nodes
 from kubectl_etcd.operations.intents import intent_for
-from kubectl_etcd.operations.joining import by_plugin, join
+from kubectl_etcd.operations.joining import join, preflight
 from kubectl_etcd.operations.options import Access, Conduct
 from kubectl_etcd.operations.reporter import Reporter
 from kubectl_etcd.operations.run import Run
@@ -35,6 +35,7 @@ from kubectl_etcd.operations.steps import (
     balancer,
     erase,
     hook,
+    keep_settings,
     leadership,
     leave,
     membership,
@@ -46,7 +47,7 @@ from kubectl_etcd.operations.upkeep.alarms import cure
 
 PERFORM: dict[Action, Callable[[Run, Step], None]] = {
     Action.SNAPSHOT: snapshot.save,
-    Action.PREFLIGHT: by_plugin.preflight_all,
+    Action.PREFLIGHT: preflight.of_all,
     Action.JOIN: join.join,
     Action.HOOK_JOINED: hook.joined,
     Action.HOOK_RETIRING: hook.retiring,
@@ -151,10 +152,18 @@ def _already_finished(intent: Intent) -> str:
 
 
 def _question(intent: Intent) -> str:
-    olds = listed(old.name for old in intent.departures)
-    if not intent.departures:
-        return f"Add {listed(new.label if new.host else 'a node' for new in intent.arrivals)} to"
-    return f"Replace {olds} in" if intent.arrivals else f"Remove {olds} from"
+    def named(name: str, address: str) -> str:
+        return f"{name} ({address})" if address and address != name else name
+
+    olds = listed(named(old.name, old.address) for old in intent.departures)
+    news = listed(
+        named(new.label, new.address) if new.host else "a new node" for new in intent.arrivals
+    )
+    if all(swap.in_place for swap in intent.swaps):
+        return f"Erase and rebuild {olds} in"
+    if olds and news:
+        return f"Replace {olds} with {news} in"
+    return f"Remove {olds} from" if olds else f"Add {news} to"
 
 
 def _execute(run: Run, again: str) -> str:
@@ -174,6 +183,8 @@ def _execute(run: Run, again: str) -> str:
             ahead = proposal.plan.steps
         return _conclude(run)
     except (Exception, Interrupted) as error:
+        if isinstance(error, Refused) and not finished and not run.is_recorded:
+            raise
         raise stopped(error, tuple(finished), ahead, _way_on(run, again)) from error
 
 
@@ -225,7 +236,7 @@ def _conclude(run: Run) -> str:
         had_data = bool(old.member_name or old.was_rival)
         return replace(old, is_unerased=is_unseen and had_data and old not in erased)
 
-    run.record(replace(run.intent.with_departures(noted), finished_at=datetime.now(UTC)))
+    run.record(run.intent.with_departures(noted).finished(datetime.now(UTC)))
     store.prune(run.session.survivors, run.cluster)
     intent, now = run.intent, run.cluster.quorum
     olds, news = listed(o.name for o in intent.departures), listed(n.name for n in intent.arrivals)
@@ -237,7 +248,8 @@ def _conclude(run: Run) -> str:
         what = f"Removed {olds}" if olds else f"Added {news}"
     health = f"{now.healthy} of {counted(now.voters, 'voter')} healthy"
     margin = f"the cluster survives {counted(now.fault_tolerance, 'failure')}"
-    return f"{what}. {health}; {margin}.{inventory_change(run.survey, intent)}"
+    more = keep_settings.whereabouts(run) + inventory_change(run.survey, intent)
+    return f"{what}. {health}; {margin}.{more}"
 
 
 def _way_on(run: Run, again: str) -> str:

@@ -10,6 +10,7 @@ from kubectl_etcd.hosts.connector import is_destination
 from kubectl_etcd.kube import tokens
 from kubectl_etcd.operations.history import operator
 from kubectl_etcd.operations.session import Session
+from kubectl_etcd.operations.settings import with_settings
 from kubectl_etcd.operations.surveyor import Surveyor
 
 
@@ -19,7 +20,7 @@ def intent_for(request: Request, cluster: Cluster, session: Session, surveyor: S
         return recorded
     operation_id, target = tokens.random_word(6), strays.target_of(request)
     if cluster.is_external:
-        return _external(request, cluster, surveyor, recorded, operation_id)
+        return _external(request, cluster, session, surveyor, recorded, operation_id)
     if target and not targets.matching(cluster, target):
         stray = _remembered_stray(target, cluster, surveyor)
         if not stray and not recorded:
@@ -32,12 +33,14 @@ def intent_for(request: Request, cluster: Cluster, session: Session, surveyor: S
         if wish.target:  # a mistyped name should not cost a round of SSH
             targets.resolve(cluster, wish.target)
     survey = surveyor.survey(cluster, newcomers=[w.host for w in request.wishes if w.host])
-    return pinning.pin(survey, request, operation_id, operator())
+    intent = pinning.pin(survey, request, operation_id, operator())
+    return with_settings(intent, survey, surveyor, session)
 
 
 def _external(
     request: Request,
     cluster: Cluster,
+    session: Session,
     surveyor: Surveyor,
     finished: Intent | None,
     operation_id: str,
@@ -49,7 +52,8 @@ def _external(
     for target in (target for target, remnant in found.items() if not remnant):
         targets.resolve(cluster, target)
     survey = surveyor.survey(cluster, remnants, [wish.host for wish in request.wishes if wish.host])
-    return external.pin(survey, request, operation_id, operator())
+    intent = external.pin(survey, request, operation_id, operator())
+    return with_settings(intent, survey, surveyor, session)
 
 
 def _remembered_stray(target: str, cluster: Cluster, surveyor: Surveyor) -> Departure | None:

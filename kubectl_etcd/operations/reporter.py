@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from kubectl_etcd.core.plan import Plan, Step
+from kubectl_etcd.core.settings.words import Listed
 from kubectl_etcd.core.verdicts import Verdict
 
 
@@ -12,6 +13,7 @@ class Proposal:
     plan: Plan
     verdicts: tuple[Verdict, ...]
     cautions: tuple[str, ...]
+    settings: tuple[Listed, ...] = ()
 
 
 class Reporter(Protocol):

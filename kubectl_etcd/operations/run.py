@@ -14,6 +14,7 @@ from kubectl_etcd.core.guards.case import Case
 from kubectl_etcd.core.intent import Arrival, Intent, Request, Role, Stage
 from kubectl_etcd.core.nodes import KubeadmConfig
 from kubectl_etcd.core.plan import SNAPSHOT_KEY, Action, Step
+from kubectl_etcd.core.settings.words import listing
 from kubectl_etcd.core.survey import Survey
 from kubectl_etcd.core.topology import topology
 from kubectl_etcd.core.verdicts import Refused, refusals
@@ -21,6 +22,7 @@ from kubectl_etcd.etcd.client import NoAnswer
 from kubectl_etcd.hosts import jobs
 from kubectl_etcd.hosts.host import Host, Unreachable
 from kubectl_etcd.operations import endpoint, store
+from kubectl_etcd.operations.fitness import Fitness
 from kubectl_etcd.operations.history import operator
 from kubectl_etcd.operations.links import Links
 from kubectl_etcd.operations.lock import Held, LockLost
@@ -57,6 +59,10 @@ class Run:
 
     def __post_init__(self) -> None:
         self._links = Links(self.session, self.surveyor)
+        self._fitness = Fitness(self.session, self.surveyor, self.conduct.ignored_preflight)
+        for carried in filter(None, (new.carried for new in self.intent.arrivals)):
+            self.surveyor.paths |= {copy.path for copy in carried.copies}
+            self.surveyor.data_dirs |= {carried.data_dir} if carried.data_dir else set()
         if not self.conduct.snapshot:
             self.done.add(SNAPSHOT_KEY)
 
@@ -116,8 +122,10 @@ class Run:
         if any(action is Action.DRAIN for action, _ in self.done):
             # This run's own drain may have used a budget up. The next one waits for it.
             survey = replace(survey, budgets=())
-        self.survey = self._links.complete(survey, self.intent) if self.tries_links else survey
-        return self.survey
+        if self.tries_links:  # in turn, since both listen on etcd's ports
+            survey = self._fitness.complete(self._links.complete(survey, self.intent), self.intent)
+        self.survey = survey
+        return survey
 
     def _has_joined(self, cluster: Cluster, new: Arrival) -> bool:
         is_there = self.intent.newcomer(new, cluster.etcd) or Role.ETCD not in new.roles
@@ -128,7 +136,9 @@ class Run:
         plan = kind.plan(self.survey, self.intent, self.done, has_hook=bool(self.conduct.hook))
         case = Case(self.survey, self.intent, plan)
         verdicts = judge_by(kind.guards, case, self.conduct.accepted)
-        return Proposal(plan, verdicts, tuple(cautions(case)))
+        ahead = (new for new in self.intent.arrivals if new.stage is not Stage.JOINED)
+        settings = tuple(line for new in ahead for line in listing(new))
+        return Proposal(plan, verdicts, tuple(cautions(case)), settings)
 
     def approved(self, settle: float = SETTLE_SECONDS) -> Proposal:
         """Observes and judges again. Raises unless every guard passes, now or very soon.

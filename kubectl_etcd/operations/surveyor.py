@@ -35,15 +35,26 @@ class _Question:
     paths: tuple[str, ...]
     peer: str
     asks_version: bool
+    data_dirs: tuple[str, ...]
 
     def ask(self) -> HostFacts:
-        return examine(self.host, self.config, self.paths, self.peer, ask_version=self.asks_version)
+        return examine(
+            self.host,
+            self.config,
+            self.paths,
+            self.peer,
+            ask_version=self.asks_version,
+            data_dirs=self.data_dirs,
+        )
 
 
 class Surveyor:
     def __init__(self, session: Session, *, pods: bool = False, dry_run: bool = False) -> None:
         self._session = session
         self._doors = Doors(session, pods=pods, dry_run=dry_run)
+        # Beyond those of kubeadm-config: files to hash, and folders that may hold a member's data.
+        self.paths: set[str] = set()
+        self.data_dirs: set[str] = set()
         self._hosts: dict[str, Host] = {}
         # Waiting for a dead host once is enough. One that has answered gets more chances.
         self._chances: dict[str, int] = {}
@@ -178,13 +189,16 @@ class Surveyor:
             *inheritance.volume_folders(config),
             *inheritance.encryption_files(survey),
             inheritance.SUPER_ADMIN_CONF,
+            *self.paths,
         }
         voters = [seat.address for seat in cluster.seats if seat.is_healthy_voter]
         peer = next((address for address in voters if address != key), voters[0])
         try:
             self._hosts[key] = host = reach()
             version = self._versions.get(key)
-            question = _Question(host, config, tuple(sorted(paths)), peer, not version)
+            question = _Question(
+                host, config, tuple(sorted(paths)), peer, not version, tuple(sorted(self.data_dirs))
+            )
             early = next((answer for q, answer in self._early if q == question), None)
             facts = early.result() if early else question.ask()
             if config.external:

@@ -10,6 +10,7 @@ from tests.lab.external import DEDICATED, SHARED, STATIC_PODS
 from tests.lab.premises import Site, remove_abandoned
 from tests.lab.shell import LabError
 from tests.lab.templates import Layout
+from tests.lab.tuning import tune
 
 EXTERNAL = {layout.name: layout for layout in (DEDICATED, SHARED, STATIC_PODS)}
 
@@ -25,7 +26,7 @@ def parse() -> argparse.Namespace:
     up.add_argument("--external", choices=EXTERNAL, help="a layout with external etcd instead")
     actions.add_parser("down", help="remove it, and any lab that a crash left behind")
     actions.add_parser("check", help="say what this machine lacks for a lab")
-    for name in ("power-off", "power-on", "reinstall"):
+    for name in ("power-off", "power-on", "reinstall", "tune"):
         actions.add_parser(name, help=f"{name} a host").add_argument("host")
     on = actions.add_parser("on", help="run a command on a host")
     on.add_argument("host")
@@ -53,6 +54,8 @@ def main(arguments: argparse.Namespace) -> None:
             Lab(site).power_on(arguments.host)
         case "reinstall":
             Lab(site).reinstall(arguments.host)
+        case "tune":
+            tune(Lab(site), arguments.host)
         case "on":
             os.execvp("nsenter", site[arguments.host].command(*arguments.command))
         case "desk":

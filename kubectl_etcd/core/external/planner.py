@@ -7,7 +7,7 @@ from kubectl_etcd.core.external import servers
 from kubectl_etcd.core.intent import Arrival, Departure, Intent, Role, Stage, Swap
 from kubectl_etcd.core.members import Member
 from kubectl_etcd.core.plan import SNAPSHOT_KEY, Action, Done, Plan, Step
-from kubectl_etcd.core.planner import has_taken_over, reason_for, snapshot_step
+from kubectl_etcd.core.planner import has_taken_over, reason_for, snapshot_step, with_preflight
 from kubectl_etcd.core.survey import Survey
 from kubectl_etcd.core.voters import Voters
 
@@ -45,7 +45,8 @@ def make_plan(survey: Survey, intent: Intent, done: Done = (), *, has_hook: bool
     if any(not step.is_events for step in changes) and SNAPSHOT_KEY not in done:
         steps.insert(0, snapshot_step(survey, intent))
     has_member = any(old.member_id for old in intent.departures)
-    return Plan(tuple(steps), reason_for(survey, intent) if has_member else "")
+    reason = reason_for(survey, intent) if has_member else ""
+    return Plan(with_preflight(survey, intent, steps, done), reason)
 
 
 def about_to_leave(cluster: Cluster, swap: Swap) -> Departure | None:

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 
-from kubectl_etcd.core import advice
+from kubectl_etcd.core import advice, fitness
 from kubectl_etcd.core.guards.case import Case, Remarks
 from kubectl_etcd.core.hosts import HostFacts, HostFailure, is_foreign
 from kubectl_etcd.core.inheritance import donor_for, inheritance
 from kubectl_etcd.core.intent import Arrival, Stage, Swap
 from kubectl_etcd.core.members import Member
 from kubectl_etcd.core.nodes import Node
+from kubectl_etcd.core.settings.copies import holder_of, is_there
 from kubectl_etcd.core.verdicts import NotChecked, Objection
 from kubectl_etcd.core.words import command, listed, release_of
 
@@ -198,6 +199,10 @@ def host_unfit(case: Case) -> Remarks:
         if not facts.has_systemd:
             yield Objection(f"{new.host} does not run systemd, which keeps a join going.")
         yield from clock(case, new, facts)
+        if problems := case.survey.problems.get(new.host or ""):
+            yield fitness.objection(new.label, problems)
+        elif problems is None and new.stage is Stage.PLANNED:
+            yield NotChecked("kubeadm has not checked the new host")
 
 
 def clock(case: Case, new: Arrival, facts: HostFacts) -> Remarks:
@@ -233,4 +238,12 @@ def missing_files(case: Case) -> Remarks:
                     + "".join(f"  {line}\n" for line in lacks)
                     + f"Put the right version of each on {new.label} first.",
                     acceptable=acceptable,
+                )
+        for copy in new.carried.copies if new.carried else ():
+            if not is_there(copy, facts) and not holder_of(case.survey, copy):
+                yield Objection(
+                    f"no host that can be read has {copy.path} as it was when this began.\n"
+                    f"Put it on {new.label}, or drop the operation and start it again:",
+                    command("abort"),
+                    acceptable=copy.renames is not None,
                 )

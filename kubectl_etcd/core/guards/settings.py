@@ -1,10 +1,15 @@
 """Guards on the cluster's settings, from which kubeadm builds a new node."""
 
+from collections.abc import Sequence
+
 from kubectl_etcd.core import advice
 from kubectl_etcd.core.drift import STORAGE_FLAGS, node_drifts, node_specific
 from kubectl_etcd.core.guards.case import Case, Remarks
+from kubectl_etcd.core.intent import Stage
 from kubectl_etcd.core.nodes import CLUSTER_INFO
-from kubectl_etcd.core.verdicts import Objection
+from kubectl_etcd.core.settings.model import Omission
+from kubectl_etcd.core.verdicts import NotChecked, Objection
+from kubectl_etcd.core.words import counted, listed
 
 
 def no_endpoint(case: Case) -> Remarks:
@@ -23,9 +28,33 @@ def address_mismatch(case: Case) -> Remarks:
 
 
 def config_drift(case: Case) -> Remarks:
-    if case.joins and (found := node_drifts(case.cluster)):
+    for new in (new for new in case.intent.arrivals if new.stage is not Stage.JOINED):
+        if new.carried:
+            yield from _about_omissions(new.label, new.carried.omissions)
+    if not (unread := [new for _, new in case.joins if not new.carried]):
+        return
+    yield NotChecked("no host's settings were read")
+    is_read_later = case.survey.has_untried_hosts and all(new.host for new in unread)
+    if not is_read_later and (found := node_drifts(case.cluster)):
         acceptable = not any(drift.flag in STORAGE_FLAGS for drift in found)
-        yield advice.about_drift(found, acceptable=acceptable)
+        lines = "".join(f"  on {listed(names)}, {drift}\n" for drift, names in found.items())
+        yield Objection(
+            f"the nodes have flags of their own, and no host was read to carry them over.\n{lines}"
+            "Give SSH access to the nodes and name the new host; or give every node these flags, "
+            "and put them in kubeadm-config's extraArgs:",
+            advice.EDIT_CONFIG,
+            acceptable,
+        )
+
+
+def _about_omissions(name: str, omissions: Sequence[Omission]) -> Remarks:
+    for cure in dict.fromkeys(omission.cure for omission in omissions if omission.cure):
+        alike = [omission for omission in omissions if omission.cure == cure]
+        lines = "".join(f"  {omission.setting}: {omission.reason}\n" for omission in alike)
+        yield Objection(
+            f"{name} would lack {counted(len(alike), 'setting')}.\n{lines}{cure}.",
+            acceptable=all(omission.is_acceptable for omission in alike),
+        )
 
 
 def node_specific_config(case: Case) -> Remarks:

@@ -3,19 +3,18 @@
 from kubectl_etcd.core.abort import reason_to_spare
 from kubectl_etcd.core.errors import Failure
 from kubectl_etcd.core.hosts import HostFacts
-from kubectl_etcd.core.intent import Stage
 from kubectl_etcd.core.nodes import CONTROL_PLANE_LABEL, Node
 from kubectl_etcd.core.plan import Step
 from kubectl_etcd.hosts import jobs
 from kubectl_etcd.hosts.host import Host
 from kubectl_etcd.kube import nodes
-from kubectl_etcd.kubeadm import join as kubeadm
 from kubectl_etcd.kubeadm import reset
 from kubectl_etcd.operations.joining import by_plugin
 from kubectl_etcd.operations.joining.join import complete
 from kubectl_etcd.operations.joining.newcomer import Newcomer, issue_token
+from kubectl_etcd.operations.joining.preflight import cause_of
 from kubectl_etcd.operations.run import Run
-from kubectl_etcd.operations.steps import balancer, snapshot
+from kubectl_etcd.operations.steps import balancer, keep_settings, snapshot
 from kubectl_etcd.operations.steps.erase import wipe
 from kubectl_etcd.operations.steps.membership import TryAgain
 
@@ -28,22 +27,21 @@ def join(run: Run, step: Step) -> None:
     if facts.runs_job:
         run.follow(host, "an earlier join or reset")
         raise TryAgain("an earlier job on the host has ended.")
-    if new.arrival.stage is not Stage.STARTED:
-        new.record(Stage.STARTED)
+    by_plugin.begin(new, host, facts)
     if not has_joined(new):
         if facts.node_leftovers:
             run.reporter.note(f"erasing what an earlier installation left on {new.label}")
             _erase(new, host, facts)
             raise TryAgain("the host was erased.")
         by_plugin.bring_files(new, host, facts)
-        document = new.configuration(host, facts, issue_token(run), has_keys=True)
-        if (state := by_plugin.preflight(run, host, document)).code == 0:
-            run.check_lock()
-            kubeadm.start(host, run.config, document, only_preflight=False)
-            state = run.follow(host, "kubeadm join")
-        if state.code != 0:
+        token = issue_token(run)
+        if unfit := by_plugin.objection_to(new, host, facts, token):
             undo(new)
-            cause = by_plugin.cause_of(state)
+            raise Failure(f"{unfit}\nThat join was undone.")
+        new.start_kubeadm(host, facts, token)
+        if (state := run.follow(host, "kubeadm join")).code != 0:
+            undo(new)
+            cause = cause_of(state)
             raise Failure(f"kubeadm join failed on {new.label}:\n{cause}\nThat join was undone.")
 
     def serving() -> Node | None:
@@ -93,6 +91,7 @@ def erase(run: Run, step: Step) -> None:
     assert facts is not None
     host = run.surveyor.host(swap.old.address, facts)
     balancer.wait_until_it_lets_go(run, swap.old)
+    keep_settings.keep(run, host, facts, swap.old.name, run.cluster.node(swap.old.node_uid))
     if not facts.installations:
         snapshot.pass_on(run, host, swap.old.address, facts)
     wipe(run, host, facts, "", keep_addons=swap.in_place)

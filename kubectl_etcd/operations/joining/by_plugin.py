@@ -1,50 +1,26 @@
 """A join that the plugin runs on the host."""
 
+from kubectl_etcd.core import fitness
 from kubectl_etcd.core.addresses import PEER_PORT, url
 from kubectl_etcd.core.errors import Failure
 from kubectl_etcd.core.hosts import HostFacts
 from kubectl_etcd.core.inheritance import inheritance
 from kubectl_etcd.core.intent import Stage
-from kubectl_etcd.core.plan import Action, Step
-from kubectl_etcd.core.planner import blank_hosts
+from kubectl_etcd.core.plan import Action
+from kubectl_etcd.core.settings.copies import is_there
+from kubectl_etcd.core.settings.model import Carried
 from kubectl_etcd.hosts import jobs
 from kubectl_etcd.hosts.host import Host
-from kubectl_etcd.kube import tokens
+from kubectl_etcd.kubeadm import belongings
 from kubectl_etcd.kubeadm import join as kubeadm
 from kubectl_etcd.kubeadm.etcd_log import FATAL, TROUBLING
-from kubectl_etcd.operations.joining import undo
+from kubectl_etcd.operations.joining import preflight, undo
 from kubectl_etcd.operations.joining.headway import Stalled
 from kubectl_etcd.operations.joining.newcomer import Newcomer, issue_token
+from kubectl_etcd.operations.joining.preflight import cause_of
 from kubectl_etcd.operations.joining.watch import Overtaken, Watch
-from kubectl_etcd.operations.run import Run
-from kubectl_etcd.operations.steps import membership
+from kubectl_etcd.operations.steps import keep_settings, membership
 from kubectl_etcd.operations.steps.membership import TryAgain
-from kubectl_etcd.support.threads import each
-
-
-def preflight_all(run: Run, step: Step) -> None:
-    """So that the last host of several is not found unfit after the first has joined."""
-    token = issue_token(run)
-
-    def failure(new: Newcomer) -> str | None:
-        if not (reached := new.host()):
-            return f"{new.label} cannot be reached."
-        host, facts = reached
-        if facts.runs_job:
-            run.follow(host, "an earlier preflight")
-        state = preflight(run, host, new.configuration(host, facts, token, has_keys=False))
-        jobs.stop(host)
-        return (
-            None if state.code == 0 else f"{new.label} fails kubeadm's checks:\n{cause_of(state)}"
-        )
-
-    try:
-        swaps = blank_hosts(run.survey, run.intent)
-        failures = each(failure, (Newcomer(run, run.intent.swaps.index(swap)) for swap in swaps))
-    finally:
-        tokens.revoke(run.session.api, run.intent.id)
-    if any(failures):
-        raise Failure("\n".join(filter(None, failures)))
 
 
 def follow_earlier_job(new: Newcomer) -> bool:
@@ -60,22 +36,22 @@ def join(new: Newcomer) -> None:
     if not (reached := new.host()):
         raise TryAgain(f"{new.label} cannot be reached.")
     host, facts = reached
-    if new.arrival.stage is not Stage.STARTED:
-        new.record(Stage.STARTED)
+    begin(new, host, facts)
     if facts.leftovers:
         run.reporter.note(f"erasing what an earlier installation left on {new.label}")
         undo.erase(new, host, facts)
         raise TryAgain("the host was erased.")
     bring_files(new, host, facts)
-    document = new.configuration(host, facts, issue_token(run), has_keys=True)
-    if (state := preflight(run, host, document)).code != 0:
-        raise _undone(new, host, cause_of(state))
+    token = issue_token(run)
+    if unfit := objection_to(new, host, facts, token):
+        undo.undo(new)
+        undo.forget_if_untouched(run)
+        raise Failure(f"{unfit}\nThe join was undone.")
     # The preflight pulls images, which can take minutes.
     if run.approved().plan.steps[0].key != (Action.JOIN, new.index):
         raise TryAgain("something else has to come first now.")
     _make_way_in_etcd(new, facts)
-    run.check_lock()
-    kubeadm.start(host, run.config, document, only_preflight=False)
+    new.start_kubeadm(host, facts, token)
     _see_through(new, host, is_ours=True)
 
 
@@ -95,21 +71,38 @@ def _make_way_in_etcd(new: Newcomer, facts: HostFacts) -> None:
         run.reporter.note(f"member {member.hex_id} is a learner; running kubeadm join")
 
 
+def begin(new: Newcomer, host: Host, facts: HostFacts) -> None:
+    """From here on, all that is on the host counts as the join's own, and may be erased."""
+    if new.arrival.stage is not Stage.STARTED:
+        if facts.node_leftovers:
+            keep_settings.keep(new.run, host, facts, new.label, None)
+        new.record(Stage.STARTED)
+
+
 def bring_files(new: Newcomer, host: Host, facts: HostFacts) -> None:
-    run, donor = new.run, new.donor()
-    assert donor is not None
-    files = inheritance(run.config, donor[1], facts).files
-    kubeadm.make_folders(host, donor[0], run.config)
-    kubeadm.carry(donor[0], host, files, run.conduct.timeout)
+    run, donor, carried = new.run, new.needed_donor(), new.arrival.carried or Carried()
+    files, seconds = inheritance(run.config, donor.facts, facts).files, run.conduct.timeout
+    belongings.make_folders(host, donor.host, run.config, carried.folders)
+    belongings.carry(donor.host, host, {path: donor.facts.files[path] for path in files}, seconds)
     if files:
         others = [file for file in files if not file.startswith(f"{run.config.pki_dir}/")]
-        run.reporter.note(f"copied from {donor[1].hostname}: {', '.join(['the CAs', *others])}")
+        run.reporter.note(f"copied from {donor.facts.hostname}: {', '.join(['the CAs', *others])}")
+    for copy in (c for c in carried.copies if c.path not in files and not is_there(c, facts)):
+        if not (holder := new.holder_of(copy)):
+            continue  # the operator has accepted that
+        if copy.renames is None:
+            belongings.carry(holder, host, {copy.path: copy.sha256}, seconds)
+        else:
+            belongings.carry_renamed(holder, host, copy)
+    if carried.copies:
+        belongings.reload_units(host)
 
 
-def preflight(run: Run, host: Host, document: str) -> jobs.JobState:
-    run.check_lock()
-    kubeadm.start(host, run.config, document, only_preflight=True)
-    return run.follow(host, "kubeadm's preflight")
+def objection_to(new: Newcomer, host: Host, facts: HostFacts, token: str) -> str | None:
+    if not (problems := preflight.problems(new, host, facts, token, is_joining=True)):
+        return None
+    found = fitness.objection(new.label, problems)
+    return found.message + "".join(f"\n  {line}" for line in found.fix.splitlines())
 
 
 def _see_through(new: Newcomer, host: Host, *, is_ours: bool) -> None:
@@ -127,10 +120,6 @@ def _see_through(new: Newcomer, host: Host, *, is_ours: bool) -> None:
         raise TryAgain(str(cause)) from None
     except Stalled as cause:
         raise _undone(new, host, f"  {cause}") from None
-
-
-def cause_of(state: jobs.JobState) -> str:
-    return kubeadm.cause_in(state.log) if state.code else "  it was stopped, or the host restarted"
 
 
 def _undone(new: Newcomer, host: Host, cause: str) -> Failure:

@@ -8,8 +8,8 @@ from kubectl_etcd.core.marks import marked
 from kubectl_etcd.core.nodes import API_SERVER, CONTROL_PLANE_LABEL, ZONE_LABEL, Node
 from kubectl_etcd.core.plan import Step
 from kubectl_etcd.kube import nodes
-from kubectl_etcd.kubeadm import join as kubeadm
-from kubectl_etcd.operations.joining import by_operator, by_plugin
+from kubectl_etcd.kubeadm import belongings
+from kubectl_etcd.operations.joining import by_operator, by_plugin, likeness
 from kubectl_etcd.operations.joining.newcomer import Newcomer
 from kubectl_etcd.operations.run import Run
 from kubectl_etcd.operations.steps.membership import TryAgain
@@ -37,7 +37,7 @@ def finish(new: Newcomer) -> None:
 def complete(new: Newcomer, node: Node) -> None:
     run, arrival, reached, donor = new.run, new.arrival, new.host(), new.donor()
     zone = {ZONE_LABEL: arrival.zone} if arrival.zone else {}
-    socket = donor[1].cri_socket if donor else ""
+    socket = donor.facts.cri_socket if donor else ""
     run.wait(
         f"Node {node.name} to take its labels",
         lambda: nodes.mark(
@@ -45,9 +45,10 @@ def complete(new: Newcomer, node: Node) -> None:
         ),
     )
     if reached:
-        addons = inheritance(run.config, donor[1], reached[1]).addons if donor else ()
-        run.persist(lambda: kubeadm.install_addons(reached[0], addons))
+        addons = inheritance(run.config, donor.facts, reached[1]).addons if donor else ()
+        run.persist(lambda: belongings.install_addons(reached[0], addons))
     new.revoke_credentials()
+    likeness.confirm(new, node.name)
     new.record(Stage.JOINED, name=node.name)
 
 

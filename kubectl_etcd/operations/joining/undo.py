@@ -54,7 +54,7 @@ def erase(new: Newcomer, host: Host, facts: HostFacts) -> None:
     # A member that has run cannot start again from an empty folder.
     if member and member.is_learner and member.name:
         membership.remove(run, member)
-    wipe(run, host, facts, run.config.data_dir, keep_addons=True)
+    wipe(run, host, facts, arrival.data_dir(run.config), keep_addons=True)
     for node in nodes.named(run.session.api, [arrival.name]):
         if node.machine_id == arrival.machine_id and arrival.address in node.addresses:
             run.surveyor.delete_node(node)

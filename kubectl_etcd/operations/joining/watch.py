@@ -30,7 +30,7 @@ class Watch:
     def __init__(self, new: Newcomer, host: Host) -> None:
         self._new, self._run, self._host = new, new.run, host
         self._phase: str | None = None
-        self._headway = Headway(new.run, host, new.run.config.data_dir)
+        self._headway = Headway(new.run, host, new.arrival.data_dir(new.run.config))
         self._measured = self._diagnosed = time.monotonic()
         self._suspicion = ""
 

@@ -12,7 +12,7 @@ from kubectl_etcd.hosts.jobs import JOB_DIR
 from kubectl_etcd.kube import nodes
 from kubectl_etcd.kubeadm import reset
 from kubectl_etcd.operations.run import Run
-from kubectl_etcd.operations.steps import balancer, snapshot
+from kubectl_etcd.operations.steps import balancer, keep_settings, snapshot
 from kubectl_etcd.operations.steps.membership import current_members
 from kubectl_etcd.support.process import last_lines
 
@@ -31,6 +31,7 @@ def erase(run: Run, step: Step) -> None:
         return
     host = run.surveyor.host(old.address, facts)
     balancer.wait_until_it_lets_go(run, old)
+    keep_settings.keep(run, host, facts, old.name, run.cluster.node(old.node_uid))
     snapshot.pass_on(run, host, old.address, facts)
     if not host.is_through_pod:
         wipe(run, host, facts, old.data_dir, keep_addons=swap.in_place)
@@ -38,7 +39,8 @@ def erase(run: Run, step: Step) -> None:
     server = next((s.node.api_url for s in run.cluster.seats if s.node and s.serves_api), "")
     _start(run, host, facts, old.data_dir, keep_addons=False, report_to=(old.name, server))
     _wait_unconnected(run, old)
-    run.surveyor.write_off(old.address, replace(facts, leftovers=(), runs_job=False, snapshots=()))
+    blank = replace(facts, leftovers=(), runs_job=False, snapshots=(), kept_settings=())
+    run.surveyor.write_off(old.address, blank)
 
 
 def _wait_unconnected(run: Run, old: Departure) -> None:

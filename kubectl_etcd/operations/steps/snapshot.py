@@ -7,6 +7,7 @@ from kubectl_etcd.core.snapshots import installation_at, snapshot_keeper
 from kubectl_etcd.hosts.host import Host
 from kubectl_etcd.kubeadm import snapshots
 from kubectl_etcd.operations.run import Run
+from kubectl_etcd.operations.steps import keep_settings
 
 
 def save(run: Run, step: Step) -> None:
@@ -22,6 +23,7 @@ def save(run: Run, step: Step) -> None:
 
 
 def pass_on(run: Run, host: Host, address: str, facts: HostFacts) -> None:
+    keep_settings.pass_on(run, host, facts)
     if not facts.snapshots:
         return
     newest = max(facts.snapshots)

@@ -1,0 +1,80 @@
+"""Settings as the plan lists them."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from kubectl_etcd.core.intent import Arrival
+from kubectl_etcd.core.marks import KUBEADMS_LABELS, KUBEADMS_TAINT, is_of_the_machine
+from kubectl_etcd.core.settings.model import KUBELET, Path
+from kubectl_etcd.core.settings.pods import host_path
+
+LONGEST = 200
+_SECRET = re.compile(r"pass|secret|token|key|credential", re.IGNORECASE)
+_TITLES = {
+    "annotations": "annotation",
+    "containers": "container",
+    "labels": "label",
+    "mounts": "mount",
+    "program": "command",
+    "volumes": "volume",
+}
+
+
+@dataclass(frozen=True)
+class Listed:
+    node: str
+    setting: str
+    # Why it is not carried over. None if it is.
+    reason: str | None = None
+
+
+def describe(path: Path, value: Any) -> str:
+    part, kind, *keys = path
+    name = ".".join(keys)
+    if kind == "files":
+        return name
+    if kind == "flags":
+        what = " ".join(f"--{name}={each}" for each in value) if value else f"--{name}"
+    elif kind == "env":
+        text = value.get("value", value) if isinstance(value, dict) else value
+        is_shown = value is not None and part != KUBELET and not _SECRET.search(keys[0])
+        what = f"{keys[0]}={_text(text)}" if is_shown else keys[0]
+    else:
+        what = f"{_TITLES.get(kind, '')} {name}".strip()
+        if kind == "volumes" and isinstance(value, dict):
+            what += f": {host_path(value) or _text(value)}"
+        elif value is not None and (kind not in ("mounts", "containers") or len(keys) > 1):
+            what += f": {_text(value)}"
+    text = re.sub(r"(?<=//)[^/@\s]+@", "***@", f"{part} {'without ' * (value is None)}{what}")
+    return _short(text)
+
+
+def _text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value)
+
+
+def _short(text: str) -> str:
+    return text if len(text) <= LONGEST else f"{text[: LONGEST - 3]}..."
+
+
+def listing(new: Arrival) -> Iterator[Listed]:
+    """All that the node gets beyond what kubeadm gives it, and then what it does not get."""
+    carried, marks = new.carried, new.marks
+    lines: list[str] = []
+    if carried:
+        lines += (describe(*setting) for setting in carried.settings.items())
+        lines += sorted({*carried.present, *(copy.path for copy in carried.copies)})
+    if marks:
+        lines += (
+            f"Node label {key}={value}"
+            for key, value in marks.labels.items()
+            if key not in KUBEADMS_LABELS and (not is_of_the_machine(key) or "topology" in key)
+        )
+        lines += (f"Node taint {t.key}:{t.effect}" for t in marks.taints if t != KUBEADMS_TAINT)
+        lines += (f"Node annotation {key}" for key in marks.annotations)
+    yield from (Listed(new.label, line) for line in lines)
+    for omission in carried.omissions if carried else ():
+        yield Listed(new.label, omission.setting, omission.reason)

@@ -1,0 +1,133 @@
+"""Reads a node's manifests, patches and kubelet settings from its host. No key is read."""
+
+import base64
+import json
+import shlex
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import yaml
+
+from kubectl_etcd.core.nodes import (
+    COMPONENTS,
+    KUBERNETES_DIR,
+    MANIFESTS_DIR,
+    PARKED_DIR,
+    KubeadmConfig,
+    parse_flags,
+)
+from kubectl_etcd.core.settings.kubelet import flags_in, variables_in
+from kubectl_etcd.core.settings.model import (
+    KUBEADM_FLAGS,
+    KUBELET_CONFIG,
+    Kubelet,
+    NodeSettings,
+    Tree,
+)
+from kubectl_etcd.core.settings.pods import is_pod
+from kubectl_etcd.hosts.host import Host
+from kubectl_etcd.hosts.report import REPORTING, Report
+from kubectl_etcd.support import certificates
+
+_NOT_ITS_OWN = (KUBEADM_FLAGS, KUBELET_CONFIG, "/etc/environment")
+# kubeadm records nowhere which folder `--patches` named, so the usual ones are searched.
+_READ = f"""{REPORTING}
+send() {{
+  while IFS= read -r file; do
+    [ -f "$file" ] && ! grep -q 'PRIVATE KEY' "$file" || continue
+    [ "$(wc -c <"$file")" -le 262144 ] || continue
+    say "$1" "$(base64 -w0 <"$file") $file"
+  done
+}}
+in_folder() {{
+  for file in "$1"/*; do printf '%s\\n' "$file"; done
+}}
+unit=$(systemctl show kubelet -p MainPID -p FragmentPath -p DropInPaths -p EnvironmentFiles \\
+  -p Environment 2>/dev/null) || true
+shown() {{ printf '%s\\n' "$unit" | sed -n "s/^$1=//p"; }}
+drop_ins=$(shown DropInPaths | tr ' ' '\\n')
+environment_files=$(shown EnvironmentFiles | sed 's/ (ignore_errors=.*//')
+words=$(tr '\\0' '\\n' 2>/dev/null <"/proc/$(shown MainPID)/cmdline") || true
+printf '%s\\n' "$words" | each word
+[ -n "$words" ] ||
+  words=$(cat /dev/null $drop_ins $environment_files 2>/dev/null | tr -s "\\"' " '\\n') || true
+flag() {{ printf '%s\\n' "$words" | sed -n "s/.*--$1=//p; /^--$1\\$/{{n;p;}}" | tail -n 1; }}
+
+in_folder {PARKED_DIR} | send manifest; in_folder {MANIFESTS_DIR} | send manifest
+say environment "$(shown Environment)"
+shown FragmentPath | send unit
+printf '%s\\n' "$drop_ins" | send drop-in
+printf '%s\\n' "$environment_files" | each environment-file
+printf '%s\\n' "$environment_files" | send variables
+config=$(flag config); printf '%s\\n' "${{config:-{KUBELET_CONFIG}}}" | send config
+folder=$(flag config-dir); [ -z "$folder" ] || find -L "$folder" -name '*.conf' | send file
+named=$(grep -hsA1 '^ *patches:' {KUBERNETES_DIR}/*.y*ml /etc/kubeadm/*.y*ml |
+  sed -n 's/^ *directory: *//p' | tr -d "\\"'" | grep '^/.') || true
+for folder in {KUBERNETES_DIR}/*patch* /etc/kubeadm/*patch* $named; do
+  in_folder "${{folder%/}}" | grep -E '/(etcd|kube|coredns)[^/]*[.](yaml|json)$' | send file
+done
+printf '%s\\n' "$pki/apiserver.crt" | send certificate
+"""
+
+
+@dataclass(frozen=True)
+class Reading:
+    node: NodeSettings
+    # Each file that it was read from, by its path.
+    files: Mapping[str, bytes]
+
+
+def read(host: Host, config: KubeadmConfig) -> Reading:
+    return parse(host.run(_READ, pki=config.pki_dir).decode(errors="surrogateescape"))
+
+
+def parse(output: str) -> Reading:
+    said = Report(output)
+
+    def files(*kinds: str) -> dict[str, bytes]:
+        lines = (line.partition(" ") for kind in kinds for line in said[kind])
+        return {path: base64.b64decode(data) for data, _, path in lines}
+
+    def texts(*kinds: str) -> dict[str, str]:
+        return {path: data.decode(errors="surrogateescape") for path, data in files(*kinds).items()}
+
+    assigned = (word.partition("=") for word in shlex.split(said.one("environment")))
+    variables = {name: value for name, _, value in assigned}
+    for text in texts("variables").values():
+        variables |= variables_in(text)
+    own = texts("variables", "config", "file") | {
+        path: text for path, text in texts("drop-in").items() if _is_hand_written(path)
+    }
+    in_files = texts("unit", "drop-in", "variables").values()
+    kubelet = Kubelet(
+        parse_flags(said["word"]) if said["word"] else flags_in(in_files),
+        next(map(tree_in, files("config").values()), None),
+        variables,
+        tuple(said["environment-file"]),
+        {path: text for path, text in own.items() if path not in _NOT_ITS_OWN},
+    )
+    found = (c for pem in files("certificate").values() for c in certificates.parse(pem)[:1])
+    names = tuple(name for each in found for name in certificates.describe(each, "").names)
+    node = NodeSettings(pods_in(files("manifest")), kubelet=kubelet, certificate_names=names)
+    return Reading(node, files("manifest", "unit", "drop-in", "variables", "config", "file"))
+
+
+def _is_hand_written(path: str) -> bool:
+    is_the_kubelets = path.startswith("/etc/") and "/kubelet.service.d/" in path
+    return is_the_kubelets and not path.endswith("/10-kubeadm.conf")
+
+
+def pods_in(files: Mapping[str, bytes]) -> dict[str, Tree]:
+    """By component. Of two files for one pod, a kubelet that starts runs the later."""
+    pods = (tree for tree in map(tree_in, files.values()) if tree and is_pod(tree))
+    return {pod["metadata"]["name"]: pod for pod in pods if pod["metadata"]["name"] in COMPONENTS}
+
+
+def tree_in(data: bytes | str) -> Tree | None:
+    """With only what JSON can hold, as Kubernetes reads it."""
+    try:
+        tree: Any = json.loads(json.dumps(next(yaml.safe_load_all(data), None), default=str))
+    except (yaml.YAMLError, ValueError, TypeError):
+        return None
+    return tree if isinstance(tree, dict) else None
