@@ -12,9 +12,11 @@ from kubectl_etcd.core import record
 from kubectl_etcd.core.intent import Arrival, Departure, Intent, Role, Stage, Swap
 from kubectl_etcd.core.marks import Marks
 from kubectl_etcd.core.nodes import Taint
+from kubectl_etcd.core.settings.model import Carried, Copy, Omission
 
 FORMAT_1 = Path(__file__).with_name("records").joinpath("format-1.json").read_text()
 FORMAT_2 = Path(__file__).with_name("records").joinpath("format-2.json").read_text()
+FORMAT_3 = Path(__file__).with_name("records").joinpath("format-3.json").read_text()
 
 
 def test_format_1_opens_whole():
@@ -35,6 +37,31 @@ def test_format_2_opens_whole():
     assert swap.old == replace(before.old, events_member_id=0xE1, keeps=Role.CONTROL_PLANE)
     assert swap.new == replace(before.new, roles=(Role.ETCD,), member_name="etcd4")
     assert json.loads(record.encode(intent)) == json.loads(FORMAT_2)
+
+
+def test_format_3_opens_whole():
+    intent = record.decode(FORMAT_3)
+    (new,) = intent.arrivals
+    assert new.marks.annotations == {"example.com/owner": "platform"}
+    assert new.carried == Carried(
+        "cp1",
+        {
+            ("etcd", "flags", "quota-backend-bytes"): ["8"],
+            ("kube-scheduler", "flags", "bind-address"): None,
+        },
+        {"max-pods": ("150",)},
+        (Copy("/etc/default/kubelet", "aa", {"cp1": "cp4"}, "bb"),),
+        ("/etc/audit",),
+        ("/etc/kubernetes/patches/etcd.yaml",),
+        "/ssd/etcd",
+        (Omission("zone a", "it is not known", "Give it"),),
+    )
+    assert json.loads(record.encode(intent)) == json.loads(FORMAT_3)
+
+
+def test_a_finished_operation_is_stored_as_earlier_releases_read_it():
+    intent = record.decode(FORMAT_3)
+    assert json.loads(record.encode(intent.finished(intent.started_at)))["format"] == 1
 
 
 ids = st.integers(1, 2**64 - 1)
@@ -60,7 +87,7 @@ def test_what_is_written_is_read_back(intent):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ('{"format": 3}', "later release"),
+        ('{"format": 4}', "later release"),
         ('{"format": 1}', "damaged"),
         ("[]", "damaged"),
         (b"\xff", "damaged"),
