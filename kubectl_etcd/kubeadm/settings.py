@@ -110,7 +110,8 @@ def parse(output: str) -> Reading:
     found = (c for pem in files("certificate").values() for c in certificates.parse(pem)[:1])
     names = tuple(name for each in found for name in certificates.describe(each, "").names)
     node = NodeSettings(pods_in(files("manifest")), kubelet=kubelet, certificate_names=names)
-    return Reading(node, files("manifest", "unit", "drop-in", "variables", "config", "file"))
+    read_from = files("manifest", "unit", "drop-in", "variables", "config", "file").items()
+    return Reading(node, {p.replace(PARKED_DIR, MANIFESTS_DIR): data for p, data in read_from})
 
 
 def _is_hand_written(path: str) -> bool:
