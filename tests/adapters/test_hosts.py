@@ -45,6 +45,13 @@ def test_a_script_that_hangs_or_fails_is_a_failure_with_its_cause():
         Shell().run('fail "no luck"')
 
 
+def test_a_script_does_not_inherit_a_proxy_from_the_login(monkeypatch):
+    for name in ("http_proxy", "https_proxy", "all_proxy"):
+        monkeypatch.setenv(name, "http://127.0.0.1:1")
+        monkeypatch.setenv(name.upper(), "http://127.0.0.1:1")
+    assert b"127.0.0.1:1" not in Shell().run("env")
+
+
 def test_a_proven_host_runs_nothing_on_another_machine(tmp_path):
     with pytest.raises(Failure, match="no longer the machine"):
         ProvenHost(Shell(), "another", "127.0.0.1").run('touch "$file"', file=str(tmp_path / "x"))
