@@ -6,7 +6,7 @@ from dataclasses import replace
 from kubectl_etcd.core import advice, targets
 from kubectl_etcd.core.cluster import Cluster
 from kubectl_etcd.core.intent import Request
-from kubectl_etcd.core.members import CORRUPT, Alarm, Member
+from kubectl_etcd.core.members import CORRUPT, Alarm, Health, Member
 from kubectl_etcd.core.plan import Action, Plan, Step, standing_step
 from kubectl_etcd.core.planner import plan_handover
 from kubectl_etcd.core.quorum import Quorum
@@ -52,3 +52,16 @@ def plan_cure(
     text = f"Remove member {member.hex_id} ({cluster.name_of(member)})"
     steps.append(replace(standing_step(cluster, Action.REMOVE_MEMBER, text), quorum=after))
     return Plan((*steps, replace(disarm, quorum=after)), reason)
+
+
+def once_cured(cluster: Cluster, member: Member | None) -> Cluster:
+    """As the rest of the change will find it, or as near to that as can be told."""
+    etcd = cluster.etcd
+    members = tuple(other for other in etcd.members if other != member)
+    if member and not cluster.config:
+        # With no Node in sight, only its member can stand for the target.
+        members += (replace(member, health=Health.UNREACHABLE, trouble="is corrupt"),)
+    leads = member and member.id == etcd.leader and cluster.quorum.healthy > 1
+    leader = targets.heir(cluster, None).id if leads else etcd.leader
+    # NOSPACE cannot be cured before CORRUPT is, and so must not stand in the way.
+    return replace(cluster, etcd=replace(etcd, members=members, leader=leader, alarms=()))

@@ -99,7 +99,28 @@ def test_corrupt_is_left_by_rebuilding_the_member_whose_data_differs(desk):
     assert "alarm" in desk.refusals("defrag", "--compact").refusals
     assert "data-mismatch" in desk.refusals("replace", "cp2", "--in-place").refusals
 
+    # What would stop the rest of the change is found while the member is still there.
+    lab.reinstall("cp4")
+    lab["cp4"].power_off()
+    assert "host-access" in desk.refusals("replace", "cp3", "--with", "cp4").refusals
+    assert alarms(desk, *desk.pki) == {"CORRUPT"}
+
     desk.change("replace", desk.members()["cp3"], "--in-place")
     desk.assert_control_plane(*NODES)
     assert alarms(desk, *desk.pki) == set()
     assert "a-value-to-find" in lab.etcdctl("cp3", "get", "/word", "--consistency=s").stdout
+
+
+def test_an_api_server_stops_though_its_manifest_has_a_copy(desk):
+    cp1, folder = desk.lab["cp1"], "/etc/kubernetes/manifests"
+    desk.load(160, keys=110)
+    desk.make_leader("cp3")
+    cp1.sh(f"cd {folder}; for name in kube-*.yaml; do cp $name $name.backup; done")
+    before = cp1.sh(f"ls -A {folder}")
+    with desk.started("defrag", "--compact", *desk.ssh) as running:
+        running.until(r"\] Defragment cp1.* stop its API server")
+        wait_for("the stop", lambda: not cp1.runs("kube-apiserver"), pause=0.05)
+        assert cp1.sh(f"ls {folder}") == "etcd.yaml\n"
+        assert running.finish() == 0
+    assert cp1.sh(f"ls -A {folder}") == before
+    desk.assert_control_plane(*NODES)

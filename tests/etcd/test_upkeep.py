@@ -90,3 +90,23 @@ def test_only_an_alarm_whose_cause_is_gone_is_disarmed(etcd):
     etcd.raise_alarm("CORRUPT", statuses(etcd)[1].member_id)
     assert "replace m1 --in-place" in change(etcd, "alarm", "disarm", code=3)["message"]
     assert alarms(etcd) == {"CORRUPT"}
+
+
+def test_under_corrupt_no_member_is_removed_for_a_request_that_would_be_refused(etcd):
+    add = ("member", "add", "m3", "--learner", f"--peer-urls={etcd.url(3, peer=True)}")
+    wait_for("a learner", lambda: etcd.etcdctl(0, *add).returncode == 0)
+    etcd.raise_alarm("CORRUPT", statuses(etcd)[1].member_id)
+    before = etcd.etcdctl(0, "member", "list").stdout
+    refused = change(etcd, "replace", "m1", "--no-snapshot", code=3)
+    assert [g["id"] for g in refused["guards"] if g["verdict"] == "refused"] == ["pending-learner"]
+    assert (etcd.etcdctl(0, "member", "list").stdout, alarms(etcd)) == (before, {"CORRUPT"})
+    assert "judged only after" in str(change(etcd, "remove", "m1", "--no-snapshot", "--dry-run"))
+
+
+def test_the_removal_of_an_unrelated_dead_member_does_not_disarm_corrupt(etcd):
+    etcd.raise_alarm("CORRUPT", statuses(etcd)[1].member_id)
+    etcd.kill(2)
+    wait_for("a leader", lambda: etcd.client("grpc", 0).status().leader)
+    refused = change(etcd, "remove", "m2", "--no-snapshot", code=3)
+    assert "alarm" in [g["id"] for g in refused["guards"] if g["verdict"] == "refused"]
+    assert alarms(etcd) == {"CORRUPT"}

@@ -120,9 +120,13 @@ def _data_mismatch(case: AlarmCase) -> Remarks:
 
 
 def _disarms_too_soon(case: AlarmCase) -> Remarks:
-    has_all = all(voter.id in case.digests for voter in case.cluster.etcd.voters if voter.answers)
-    agree = has_all and len(set(case.digests.values())) == 1
+    agree = _hashes_agree(case)
     yield from (replace(objection, acceptable=agree) for objection in _of_present_members(case))
+
+
+def _hashes_agree(case: AlarmCase) -> bool:
+    has_all = all(voter.id in case.digests for voter in case.cluster.etcd.voters if voter.answers)
+    return has_all and len(set(case.digests.values())) == 1
 
 
 def _of_present_members(case: Case) -> list[Objection]:
@@ -150,8 +154,13 @@ def _is_not_the_cure(case: AlarmCase) -> Remarks:
     if not leaving:
         yield from _of_present_members(case)
         return
+    is_accused = Alarm(leaving.id, CORRUPT) in cluster.etcd.alarms
+    if not is_accused and not leaving.answers:
+        # Nothing ties a dead member to the alarm, so its removal is no better than `alarm disarm`.
+        yield from _disarms_too_soon(case)
+        return
     differs = leaving.id not in case.digests or len(set(case.digests.values())) > 1
-    if not differs and Alarm(leaving.id, CORRUPT) not in cluster.etcd.alarms:
+    if not differs and not is_accused:
         yield from _corrupt(case)
         return
     for alarm in cluster.etcd.raised(CORRUPT):

@@ -8,7 +8,7 @@ from functools import partial
 
 from kubectl_etcd.core import advice, alarms
 from kubectl_etcd.core.cluster import Cluster
-from kubectl_etcd.core.errors import Failure
+from kubectl_etcd.core.errors import Failure, Interrupted
 from kubectl_etcd.core.guards import judge_by
 from kubectl_etcd.core.guards.upkeep import CURE_GUARDS, DISARM_GUARDS, AlarmCase
 from kubectl_etcd.core.intent import Departure, Request, Swap
@@ -28,10 +28,11 @@ from kubectl_etcd.operations.consent import DRY_RUN, first_look, seek_consent
 from kubectl_etcd.operations.options import Access, Conduct
 from kubectl_etcd.operations.reporter import Proposal, Reporter
 from kubectl_etcd.operations.run import Run
-from kubectl_etcd.operations.sequence import Performers, perform_all
+from kubectl_etcd.operations.sequence import Performers, perform_all, stopped
 from kubectl_etcd.operations.session import Session
 from kubectl_etcd.operations.steps import leadership, membership
 from kubectl_etcd.operations.surveyor import Surveyor
+from kubectl_etcd.operations.upkeep import foresight
 from kubectl_etcd.support.threads import each
 
 # A member raises NOSPACE just after it has applied the write that did not fit.
@@ -120,7 +121,12 @@ def cure(
         run.survey = Survey(session.observe())
         disarm_and_see(run, cluster.etcd.raised(CORRUPT))
 
-    if not seek_consent(session, reporter, conduct, propose(), "Do that in"):
+    if not refusals((proposal := propose()).verdicts):
+        rest = _renamed(request, target, cluster, run.intent.departures)
+        proposal = foresight.with_the_rest(
+            run, proposal, member, rest if cluster.config else request
+        )
+    if not seek_consent(session, reporter, conduct, proposal, "Do that in"):
         return None
     perform: Performers = {
         Action.SNAPSHOT: save,
@@ -129,7 +135,12 @@ def cure(
         Action.DISARM: finish,
     }
     _under_the_lock(run, propose, perform)
-    return _renamed(request, target, _wait_for_the_api(run), run.intent.departures)
+    try:
+        return _renamed(request, target, _wait_for_the_api(run), run.intent.departures)
+    except (Exception, Interrupted) as error:
+        words = _renamed(request, target, cluster, run.intent.departures).words
+        again = f"To continue:\n  {command(*words, *conduct.flags)}"
+        raise stopped(error, proposal.plan.steps, (), again) from error
 
 
 def _under_the_lock(run: Run, propose: Callable[[], Proposal], perform: Performers) -> None:
