@@ -9,10 +9,11 @@ from kubectl_etcd.core.external.pinning import pattern_for
 from kubectl_etcd.core.external.servers import main_urls
 from kubectl_etcd.core.guards import joining, leaving, membership
 from kubectl_etcd.core.guards.case import Case, Guard, Remarks
+from kubectl_etcd.core.guards.manifest_copies import about_copies
 from kubectl_etcd.core.hosts import HostFacts, HostFailure, HostReport, is_foreign
 from kubectl_etcd.core.inheritance import is_within
 from kubectl_etcd.core.intent import Arrival, Role, Stage, Swap
-from kubectl_etcd.core.nodes import API_SERVER
+from kubectl_etcd.core.nodes import API_SERVER, ETCD
 from kubectl_etcd.core.plan import Action
 from kubectl_etcd.core.verdicts import NotChecked, Objection
 from kubectl_etcd.core.words import command, listed
@@ -242,6 +243,19 @@ def _host_unfit(case: Case) -> Remarks:
             yield Objection(f"{new.host} is, or was, a Node. A member needs a kubelet of its own.")
 
 
+def _manifest_copies(case: Case) -> Remarks:
+    """One would keep an API server on its old list, or a member running."""
+    for seat in case.cluster.seats if case.plan.having(Action.REPOINT_SERVERS) else ():
+        if seat.serves_api and (facts := case.survey.seat_host(seat)):
+            yield from about_copies(seat.name, API_SERVER, facts.manifest_copies)
+    for old in case.leaving(Action.UNINSTALL):
+        if facts := case.survey.departing_host(old):
+            has_own = bool(facts.installations)
+            yield from about_copies(old.name, ETCD, facts.manifest_copies, has_own=has_own)
+    for _, new, facts in _new_members(case):
+        yield from about_copies(new.label, ETCD, facts.manifest_copies)
+
+
 def _leftovers(case: Case) -> Remarks:
     for swap, new, facts in _new_members(case):
         found = [*(own.file for own in facts.installations), *facts.member_data]
@@ -286,7 +300,7 @@ OWN: dict[str, tuple[Guard, ...]] = {
     "wrong-host": (leaving.wrong_host, on_main(joining.wrong_host), on_nodes(joining.wrong_host)),
     "last-key": (leaving.last_key, _last_key),
     "name-taken": (_name_taken, on_nodes(joining.name_taken)),
-    "host-unfit": (_host_unfit, on_nodes(joining.host_unfit)),
+    "host-unfit": (_host_unfit, _manifest_copies, on_nodes(joining.host_unfit)),
     "port-blocked": (_port_blocked,),
     "leftovers": (_leftovers, on_nodes(joining.leftovers)),
     "missing-files": (_missing_files, on_nodes(joining.missing_files)),
