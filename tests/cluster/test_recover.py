@@ -47,7 +47,12 @@ def test_a_rebooted_survivor_keeps_every_write_and_the_cluster_grows_back(desk):
     wait_for("etcd", lambda: lab["cp1"].runs("etcd"))
     assert desk.change(*RECOVER[:3], code=3).refusals == {"data-loss", "unfenced"}
 
+    # The address space of a Raspberry Pi, for the etcd that runs on the copy.
+    narrow = f'#!/bin/sh\nulimit -v {2**39 // 1024}; touch /root/narrow; exec /usr/bin/unshare "$@"'
+    lab["cp1"].write("/usr/local/sbin/unshare", narrow)
+    lab["cp1"].sh("chmod +x /usr/local/sbin/unshare")
     done = desk.change(*RECOVER, *UNFENCED)
+    assert lab["cp1"].has("/root/narrow")
     lab.kubectl("create", "configmap", "recovered")
     kept = lab.etcdctl("cp1", "get", "--prefix", "/ledger/", "--keys-only").stdout.split()
     assert acknowledged <= set(kept)
