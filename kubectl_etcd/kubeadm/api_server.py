@@ -1,12 +1,13 @@
 """Restarting an API server with other flags."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from kubectl_etcd.core.inheritance import ADMIN_CONF
 from kubectl_etcd.core.installation import with_flag
-from kubectl_etcd.core.nodes import API_SERVER, MANIFESTS_DIR
+from kubectl_etcd.core.nodes import API_SERVER, MANIFESTS_DIR, Flags
 from kubectl_etcd.hosts import files, safety_net
 from kubectl_etcd.hosts.host import Host
+from kubectl_etcd.kubeadm.installations import pod_in
 from kubectl_etcd.kubeadm.paths import PROCESSES
 
 MANIFEST = f"{MANIFESTS_DIR}/{API_SERVER}.yaml"
@@ -54,8 +55,10 @@ def install(host: Host, manifest: str, port: int) -> None:
     host.run(_REPLACE, 90, data, port=str(port), whole=files.fingerprint(data))
 
 
-def revive(host: Host, values: Mapping[str, str], copies: Sequence[str]) -> None:
-    """The copies of its manifest get these flags too, since the kubelet may run one of them."""
-    for path in (MANIFEST, *copies) if values else ():
-        files.write(host, path, with_flags(manifest_of(host, path), values).encode())
+def revive(host: Host, copies: Sequence[str], change: Callable[[Flags], Mapping[str, str]]) -> None:
+    """The copies of its manifest are changed too, since the kubelet may run one of them."""
+    for path in (MANIFEST, *copies):
+        manifest = manifest_of(host, path)
+        if (pod := pod_in(manifest.encode())) and (values := change(pod.flags)):
+            files.write(host, path, with_flags(manifest, values).encode())
     host.run(_REVIVE, 90)

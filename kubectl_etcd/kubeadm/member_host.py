@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from posixpath import dirname
 
-from kubectl_etcd.core.addresses import canonical, is_loopback
+from kubectl_etcd.core.addresses import canonical, host_of, is_loopback
 from kubectl_etcd.core.backups import Contents
 from kubectl_etcd.core.installation import Installation
 from kubectl_etcd.core.nodes import (
@@ -13,6 +13,7 @@ from kubectl_etcd.core.nodes import (
     ASIDE_FOLDER,
     DEFAULT_DATA_DIR,
     DEFAULT_PKI_DIR,
+    KUBERNETES_DIR,
     MANIFESTS_DIR,
     PARKED_DIR,
     STATE_DIR,
@@ -25,14 +26,21 @@ from kubectl_etcd.hosts.files import read_part
 from kubectl_etcd.hosts.host import Host
 from kubectl_etcd.hosts.report import REPORTING, Report
 from kubectl_etcd.kubeadm import installations, staging
-from kubectl_etcd.kubeadm.paths import PROCESSES
-from kubectl_etcd.kubeadm.staging import HAS_TOOLS, TICKET_FILE
+from kubectl_etcd.kubeadm.examine import OWN_MANIFESTS, component_in
+from kubectl_etcd.kubeadm.paths import KUBECONFIGS, PROCESSES
+from kubectl_etcd.kubeadm.staging import HAS_TOOLS
 from kubectl_etcd.support.certificates import pins
 
 _IDENTIFY = f"""{PROCESSES}{REPORTING}
 read -r id </etc/machine-id || true; say machine-id "${{id:-}}"
 read -r name </proc/sys/kernel/hostname; say hostname "$name"
+say boot-id "$(cat /proc/sys/kernel/random/boot_id)"
 addresses | each address
+(cd {KUBERNETES_DIR} && grep -sho 'server: *https[^ ]*' {KUBECONFIGS}) 2>/dev/null | each server
+for file in {MANIFESTS_DIR}/*; do
+  case ${{file##*/}} in {OWN_MANIFESTS}) continue ;; esac
+  [ ! -f "$file" ] || say other "$(head -c 262144 "$file" | base64 -w0) $file"
+done
 for file in {MANIFESTS_DIR}/{API_SERVER}.yaml {PARKED_DIR}/{API_SERVER}.yaml; do
   [ ! -f "$file" ] || say api-server "$(head -c 262144 "$file" | base64 -w0)"
 done
@@ -49,8 +57,13 @@ say db "$(stat -c %s "$data_dir/member/snap/db" 2>/dev/null)"
 say state-free "$(free_at {STATE_DIR})"
 say stale "$(bytes_in "$data_dir/{ASIDE_FOLDER}/staging")"
 ! has_tools || say tools yes
-say ticket "$(cat "$data_dir/member/{TICKET_FILE}" 2>/dev/null)"
+say ticket "$(cat "$data_dir/member/{ticket.FILE}" 2>/dev/null)"
 """
+_KEYS = """
+tr -c '[:graph:]' '\\n' <"$data_dir/member/snap/db" | grep -F -e "$ending" |
+  grep -oE -e "/[-A-Za-z0-9_./]*$ending" | sort -u
+"""
+SEARCH_SECONDS = 300
 
 
 def examine(host: Host, address: str, usual_data_dir: str = DEFAULT_DATA_DIR) -> MemberHost:
@@ -92,6 +105,10 @@ def examine(host: Host, address: str, usual_data_dir: str = DEFAULT_DATA_DIR) ->
             state_free_bytes=has.number("state-free"),
             ticket=ticket.decode(has.one("ticket")),
             is_dedicated=bool(etcd_ca and not ca),
+            later_format=ticket.later_format(has.one("ticket")),
+            boot_id=who.one("boot-id"),
+            servers=tuple(host_of(line.removeprefix("server:").strip()) for line in who["server"]),
+            manifest_copies=_copies(who),
         )
 
     events = next((as_member(own) for own in found if own.is_events), None)
@@ -105,6 +122,21 @@ def contents_of(host: Host, member_folder: str) -> Contents | None:
         return snapshot_file.contents(snapshot_file.open_database(read))
     except snapshot_file.Damaged:
         return None
+
+
+def _copies(who: Report) -> dict[str, tuple[str, ...]]:
+    found: dict[str, tuple[str, ...]] = {}
+    for data, _, path in (line.partition(" ") for line in who["other"]):
+        if component := component_in(base64.b64decode(data)):
+            found[component] = (*found.get(component, ()), path)
+    return found
+
+
+def key_prefixes(host: Host, data_dir: str, ending: str) -> set[str]:
+    """What may come before this text in a key. The byte before a key can pass for part of it."""
+    lines = host.run(_KEYS, SEARCH_SECONDS, data_dir=data_dir, ending=ending).decode().splitlines()
+    starts = (line[at:] for line in lines for at, letter in enumerate(line) if letter == "/")
+    return {start.removesuffix(ending) for start in starts if start.endswith(ending)}
 
 
 def _pki_dir(own: Installation | None, server: StaticPod | None) -> str:

@@ -10,8 +10,6 @@ from kubectl_etcd.hosts.host import Host
 from kubectl_etcd.kubeadm.paths import PROCESSES
 
 TOOLS_DIR = f"{STATE_DIR}/tools"
-# Within the member folder, so that it comes and goes with the data.
-TICKET_FILE = "kubectl-etcd.json"
 SECONDS = 120
 
 HAS_TOOLS = """
@@ -46,7 +44,7 @@ env -i {TOOLS_DIR}/etcdutl snapshot restore snapshot.db --data-dir=new --name="$
   --initial-advertise-peer-urls="$peer_urls" --initial-cluster="$cluster" \\
   --initial-cluster-token="$token" --bump-revision="$bump" --mark-compacted >log 2>&1 ||
   fail "etcdutl fails: $(tail -n 1 log)"
-rm snapshot.db; put_text new/member/{TICKET_FILE} 600 "$ticket"
+rm snapshot.db; put_text new/member/{tickets.FILE} 600 "$ticket"
 chown -R --reference="$data_dir" new; sync -f new
 """
 _COPY = f"""{PROCESSES}

@@ -10,7 +10,7 @@ from kubectl_etcd.core.nodes import (
     PARKED_DIR,
 )
 from kubectl_etcd.core.rescue.scene import MemberHost
-from kubectl_etcd.core.rescue.ticket import Ticket
+from kubectl_etcd.core.rescue.ticket import FILE, Ticket
 from kubectl_etcd.hosts import jobs, safety_net
 from kubectl_etcd.hosts.host import Host
 from kubectl_etcd.hosts.lock import LOCK_DIR, LockedHost
@@ -152,4 +152,4 @@ def start(host: Host, member: MemberHost) -> None:
 
 def conclude(host: Host, member: MemberHost) -> None:
     for own in filter(None, (member.events, member)):
-        _run(host, own, f'rm -f "$data_dir/member/{staging.TICKET_FILE}"')
+        _run(host, own, f'rm -f "$data_dir/member/{FILE}"')

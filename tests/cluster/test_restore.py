@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.etcd.loopback import loopback_cluster
-from tests.lab.shell import in_parallel, wait_for
+from tests.lab.shell import in_parallel, run, wait_for
 
 NODES = ("cp1", "cp2", "cp3")
 ACCEPT = ("--accept", "data-loss")
@@ -157,4 +157,52 @@ def test_a_cluster_comes_back_from_a_file_on_a_host_when_every_disk_is_blank(des
     desk.wait_for_balancer()
     assert marks(desk) == {"before"}
     assert lab.get("secret", "kept")["data"] == {"word": "c2VhbGVk"}
+    desk.assert_control_plane(*NODES)
+
+
+@pytest.mark.slow
+def test_a_restore_copes_with_lived_in_hosts_and_leaves_a_clone_alone(desk):
+    lab, manifests = desk.lab, "/etc/kubernetes/manifests"
+    for host in NODES:
+        lab[host].sh(
+            "usermod -s /bin/bash ops; echo 'echo Welcome; printf Hello' >~ops/.bashrc; "
+            "echo 'echo \"no locale\" >&2' >>~ops/.bashrc"
+        )
+    assert "Welcome" in run(*lab.desk_command("ssh", "-F", lab.ssh_config, "cp2", "true")).stdout
+    file = save_between_two_writes(desk, "cp2:/root/backup.db")
+    restore = ("snapshot", "restore", file, *ACCEPT)
+    assert desk.etcd("snapshot", "status", file, "-o", "json", *desk.ssh).json["revision"]
+
+    lab["cp4"].sh("usermod -s /usr/sbin/nologin ops")
+    said = desk.etcd("snapshot", "status", "cp4:/root/backup.db", *desk.ssh, code=1).err
+    assert "account is currently not available" in " ".join(said.split())
+    lab["cp4"].sh("usermod -s /bin/sh ops; systemctl stop kubelet")
+
+    # cp4 becomes a copy of cp1's disk, at its own address.
+    disk = lab["cp1"].sh("tar -czC / etc/kubernetes var/lib/etcd | base64 -w0")
+    lab["cp4"].write("/root/disk", disk)
+    lab["cp4"].sh(
+        "base64 -d /root/disk | tar -xzC /; "
+        f"sed -i s/{lab['cp1'].address}:/{lab['cp4'].address}:/g {manifests}/etcd.yaml"
+    )
+    clone = "find /etc/kubernetes /var/lib/etcd -type f | sort | xargs sha256sum"
+    untouched = lab["cp4"].sh(clone)
+    assert "wrong-host" in desk.refusals("recover", "--from", "cp4", *ACCEPT).refusals
+    elsewhere = desk.kubeconfig(server="https://127.0.0.1:1")
+    assert desk.refusals(*restore, *elsewhere).refusals == {"wrong-host"}
+    named = ("--endpoints", lab["cp2"].address, "--dry-run")
+    assert "snapshot on cp1, cp2 and cp3" in desk.change(*restore, *elsewhere, *named).out
+
+    desk.judge = "cp2"  # the kubelet restarts etcd from the copy
+    lab["cp1"].sh(f"cp {manifests}/etcd.yaml {manifests}/etcd.yaml.backup")
+    lab["cp3"].write("/var/lib/etcd/member/kubectl-etcd.json", '{"format": 2}')
+    refused = desk.refusals(*restore)
+    assert refused.refusals == {"host-unfit", "locked"}
+    for host, word in (("cp1", "mv"), ("cp3", "rm")):
+        (cure,) = (line for line in refused.err.splitlines() if line.startswith(f"  {word} "))
+        lab[host].sh(cure)
+    wait_for("the API", lambda: not lab.kubectl("get", "cm", "after", check=False).returncode)
+    desk.change(*restore)
+    assert marks(desk) == {"before"}
+    assert lab["cp4"].sh(clone) == untouched
     desk.assert_control_plane(*NODES)

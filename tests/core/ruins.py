@@ -2,16 +2,20 @@
 
 A node may also have `revision`, `disk` (None for a blank one), `manifest` (None, or its flags),
 `image`, `sees` (the names on its member list), and `ticket` (minutes since its data was swapped).
+A `clone` has the data of the node that it names, and is a member only of what it `sees`. `named`
+and `ready` are the nodes that the operator and the API name, and `server` is the kubeconfig's.
 """
 
+from dataclasses import replace
 from datetime import timedelta
 
 from kubectl_etcd.core.addresses import url
 from kubectl_etcd.core.backups import Contents, Place, Summary
 from kubectl_etcd.core.installation import Installation
 from kubectl_etcd.core.members import Alarm
-from kubectl_etcd.core.nodes import StaticPod
+from kubectl_etcd.core.nodes import MANIFESTS_DIR, StaticPod
 from kubectl_etcd.core.probes import Listing, Probe, Status
+from kubectl_etcd.core.rescue.groups import Boot, Leads
 from kubectl_etcd.core.rescue.plan import Backup, Rescue
 from kubectl_etcd.core.rescue.scene import MemberHost, Scene
 from kubectl_etcd.core.rescue.ticket import RECOVERY, Ticket
@@ -21,8 +25,15 @@ REVISION, SHA = 5000, "5a" * 32
 
 
 def members(seats, names):
-    listed = (world.member(n, {"learner": seats.get(n, {}).get("learner", False)}) for n in names)
-    return tuple(listed)
+    def member(name, spec):
+        found = world.member(name, {"learner": spec.get("learner", False)})
+        return replace(found, id=world.member(spec.get("clone", name), {}).id)
+
+    return tuple(member(name, seats.get(name, {})) for name in names)
+
+
+def originals(seats):
+    return [name for name, spec in seats.items() if "clone" not in spec]
 
 
 def member_host(name, spec, seats, source):
@@ -35,7 +46,7 @@ def member_host(name, spec, seats, source):
     pod = StaticPod(
         "etcd", {f: (v,) for f, v in flags.items()}, image=spec.get("image", "etcd:3.6.5-0")
     )
-    has_data, sees = spec.get("disk", True), members(seats, spec.get("sees", seats))
+    has_data, sees = spec.get("disk", True), members(seats, spec.get("sees", originals(seats)))
     began = world.NOW - timedelta(minutes=spec.get("ticket", 0))
     addresses = tuple(member.addresses[0] for member in sees)
     return MemberHost(
@@ -50,6 +61,10 @@ def member_host(name, spec, seats, source):
         free_bytes=about.get("free", 10**10),
         contents=Contents(spec.get("revision", REVISION), sees, (), None) if has_data else None,
         ticket=Ticket(source, began, 2 * 10**9, addresses, ()) if "ticket" in spec else None,
+        later_format=spec.get("marker_format"),
+        boot_id="boot",
+        servers=(about.get("server", "api.example.com"),),
+        manifest_copies={"etcd": tuple(f"{MANIFESTS_DIR}/{f}" for f in about.get("copies", ()))},
     )
 
 
@@ -63,7 +78,29 @@ def probe(name, spec, seats):
     status = Status(
         1, 1, "3.6.5", int(is_healthy), 0, 0, 0, revision=spec.get("revision", REVISION)
     )
-    return Probe(at, status, Listing(1, members(seats, spec.get("sees", seats)), is_healthy))
+    return Probe(
+        at, status, Listing(1, members(seats, spec.get("sees", originals(seats))), is_healthy)
+    )
+
+
+def leads(description, seats, survivor):
+    """A node's `reports` is what its Node says, where that differs from its host."""
+
+    def addresses(names):
+        return frozenset(world.address_of(name, seats[name]) for name in names)
+
+    def boot(name):
+        said = seats[name].get("reports", {})
+        return Boot(said.get("machine", f"machine-{name}"), said.get("boot", "boot"))
+
+    ready, about = description.get("ready", ()), description.get("snapshot", {})
+    return Leads(
+        addresses([*description.get("named", ()), *survivor]),
+        addresses(ready),
+        description.get("server", "api.example.com"),
+        {world.address_of(name, seats[name]): boot(name) for name in ready},
+        () if survivor else members(seats, about.get("members", originals(seats))),
+    )
 
 
 def rescue(description, line):
@@ -87,13 +124,14 @@ def rescue(description, line):
         world.OURS,
         description.get("lock"),
         description.get("api_serves", False),
+        leads(description, seats, line.split()[2:3] if is_recovery else []),
     )
     if is_recovery:
         return Rescue(scene, survivor=hosts[line.split()[2]])
     about = description.get("snapshot", {})
     summary = Summary(
         about.get("revision", 4000),
-        members(seats, about.get("members", seats)),
+        members(seats, about.get("members", originals(seats))),
         tuple(Alarm(1, kind) for kind in about.get("alarms", ())),
         *("3.6.0", 5_000_000, SHA),
     )

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from kubectl_etcd.core.rescue.ticket import RECOVERY, Absentee, Ticket, decode, encode
+from kubectl_etcd.core.rescue.ticket import RECOVERY, Absentee, Ticket, decode, encode, later_format
 from tests.core.world import NOW
 
 FORMAT_1 = (Path(__file__).with_name("records") / "ticket-1.json").read_text().strip()
@@ -18,3 +18,8 @@ def test_format_1_is_read_and_written():
 @pytest.mark.parametrize("text", ["", "[]", FORMAT_1[:-9], FORMAT_1.replace(": 1,", ": 2,")])
 def test_one_that_cannot_be_read_is_not_continued(text):
     assert decode(text) is None
+
+
+def test_only_a_later_format_is_told_apart_from_damage():
+    texts = (FORMAT_1, "", "[]", '{"format": "2"}', '{"format": 2}')
+    assert list(map(later_format, texts)) == [None, None, None, None, 2]

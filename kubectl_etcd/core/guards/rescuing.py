@@ -1,13 +1,17 @@
 """Guards on `snapshot restore` and `recover`."""
 
+import shlex
 from collections.abc import Callable, Iterable
 
 from kubectl_etcd.core import advice
+from kubectl_etcd.core.guards import clones
 from kubectl_etcd.core.guards.case import Remarks
+from kubectl_etcd.core.guards.manifest_copies import about_copies
 from kubectl_etcd.core.members import CORRUPT, Member
-from kubectl_etcd.core.nodes import MANIFESTS_DIR
+from kubectl_etcd.core.nodes import ETCD, MANIFESTS_DIR
 from kubectl_etcd.core.probes import REVISION_LEAP
 from kubectl_etcd.core.quorum import Quorum
+from kubectl_etcd.core.rescue import ticket
 from kubectl_etcd.core.rescue.plan import Rescue, restart_advice
 from kubectl_etcd.core.rescue.scene import Scene
 from kubectl_etcd.core.snapshots import SNAPSHOT_HEADROOM
@@ -72,6 +76,16 @@ def _may_serve(scene: Scene, member: Member) -> bool:
 def _locked(rescue: Rescue) -> Remarks:
     if rescue.scene.lock_holder:
         yield advice.about_lock(rescue.scene.lock_holder)
+    hosts = rescue.scene.own_hosts
+    if later := [own for h in hosts for own in (h, h.events) if own and own.later_format]:
+        files = dict.fromkeys(f"{own.data_dir}/member/{ticket.FILE}" for own in later)
+        yield Objection(
+            f"a later release has begun a restore or a recovery on "
+            f"{listed(dict.fromkeys(own.name for own in later))}: its marker has format "
+            f"{later[0].later_format}.\nFinish it with that release. Or, to begin afresh, run "
+            "there, as root:",
+            shlex.join(("rm", "-f", *files)),
+        )
 
 
 def _external_etcd(rescue: Rescue) -> Remarks:
@@ -123,7 +137,8 @@ def _host_access(rescue: Rescue) -> Remarks:
                 f"etcd on {host.name} could not be asked, now or afterwards: {probe.obstacle}.\n"
                 "Mend that first."
             )
-    probes = {m: scene.probe_at(m.all_addresses) for m in rescue.unfenced if not m.is_learner}
+    absent = (member for member in rescue.unfenced if not scene.has_lost_its_address(member))
+    probes = {m: scene.probe_at(m.all_addresses) for m in absent if not m.is_learner}
     alive = [member for member, probe in probes.items() if probe and probe.passed_read]
     view = next((v for v in scene.views if v.has_quorum and set(alive) & set(v.members)), None)
     voters = sum(not member.is_learner for member in view.members) if view else 0
@@ -160,6 +175,12 @@ def _host_unfit(rescue: Rescue) -> Remarks:
         for flag, why in UNFIT_FLAGS.items():
             if host.etcd.flag(flag) not in (None, "", "false"):
                 yield Objection(f"etcd on {host.name} is set to use --{flag}, {why} first.")
+
+
+def _manifest_copies(rescue: Rescue) -> Remarks:
+    """One could start etcd on other data, or on none while the data is swapped."""
+    for host in rescue.scene.own_hosts:
+        yield from about_copies(host.name, ETCD, host.manifest_copies, has_own=bool(host.own))
 
 
 def _disk_space(rescue: Rescue) -> Remarks:
@@ -213,8 +234,8 @@ RESCUE_GUARDS: dict[str, tuple[Callable[[Rescue], Remarks], ...]] = {
     "unsupported-version": (_unsupported_version,),
     "alarm": (_alarm,),
     "host-access": (_host_access,),
-    "wrong-host": (_wrong_host,),
-    "host-unfit": (_host_unfit,),
+    "wrong-host": (_wrong_host, clones.which_cluster, clones.same_machines, clones.survivors_peers),
+    "host-unfit": (_host_unfit, _manifest_copies),
     "disk-space": (_disk_space,),
     "data-loss": (_data_loss,),
     "unfenced": (_unfenced,),

@@ -46,6 +46,9 @@ class Rescue:
         views = self.scene.views
         if self.backup and self.backup.is_ours:  # every disk may be blank
             views.append(View(self.backup.summary.revision, self.backup.summary.members))
+        # The data of a clone, and a snapshot that is carried to one, list the original's members.
+        hosts = self.scene.own_hosts
+        views = [view for view in views if any(h.runs(m) for h in hosts for m in view.members)]
         return max(views, key=lambda view: view.revision, default=None)
 
     @cached_property
@@ -146,7 +149,7 @@ def by_unique_name(hosts: Sequence[MemberHost]) -> dict[str, MemberHost]:
 def plan_rescue(rescue: Rescue) -> Plan:
     names, count = listed(host.name for host in rescue.keepers), len(rescue.keepers)
     voters = sum(not member.is_learner for member in rescue.old_members)
-    healthy = sum(probe.passed_read for probe in rescue.scene.probes)
+    healthy = sum(probe.passed_read for probe in rescue.scene.own_probes)
     before, down, after = (
         Quorum(voters, min(voters, healthy)),
         Quorum(voters, 0),
@@ -219,6 +222,12 @@ def restart_advice(rescue: Rescue) -> str | None:
 
 def cautions_about(rescue: Rescue) -> Iterator[str]:
     scene, backup, survivor = rescue.scene, rescue.backup, rescue.survivor
+    if scene.outsiders:
+        names = listed(f"{host.name} ({host.address})" for host in scene.outsiders)
+        yield (
+            f"nothing is done on {names}: the CA is this cluster's, but no member list ties the "
+            "two together. If that is no clone, name it with --endpoints ADDRESS."
+        )
     if rescue.begun:
         if rescue.fenced:
             names = listed(host.name for host in rescue.fenced)

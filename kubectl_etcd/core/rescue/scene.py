@@ -1,8 +1,9 @@
 """What is left of a cluster, as its hosts and its remaining members tell it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cached_property
 
 from kubectl_etcd.core.addresses import host_of, is_loopback
 from kubectl_etcd.core.backups import Contents
@@ -11,6 +12,7 @@ from kubectl_etcd.core.installation import Installation
 from kubectl_etcd.core.members import Member
 from kubectl_etcd.core.nodes import StaticPod
 from kubectl_etcd.core.probes import Probe
+from kubectl_etcd.core.rescue.groups import Account, Leads, grouped
 from kubectl_etcd.core.rescue.ticket import Ticket
 
 
@@ -43,6 +45,12 @@ class MemberHost:
     events: "MemberHost | None" = None
     # It has no Kubernetes CA, so only etcd's shows whose it is.
     is_dedicated: bool = False
+    # The format of a marker that only a later release can read.
+    later_format: int | None = None
+    boot_id: str = ""
+    # The API hosts that its own kubeconfigs name.
+    servers: tuple[str, ...] = ()
+    manifest_copies: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
 
     @property
     def etcd(self) -> StaticPod | None:
@@ -104,15 +112,51 @@ class Scene:
     lock_holder: str | None = None
     # An API server has just read from etcd, which takes a quorum.
     api_serves: bool = False
+    leads: Leads = field(default_factory=Leads)
+
+    @property
+    def hosts_with_ca(self) -> list[MemberHost]:
+        found = (host for host in self.hosts if host.ca_pins & self.ca_pins)
+        return sorted(found, key=lambda host: (host.name, host.address))
+
+    @cached_property
+    def groups(self) -> list[list[MemberHost]]:
+        """The members' hosts that have the CA, a list for each cluster."""
+        hosts = [host for host in self.hosts_with_ca if host.may_run_a_member]
+        found = grouped(list(map(self._account, hosts)), self.leads.snapshot_members)
+        return [[hosts[position] for position in group] for group in found]
+
+    def _account(self, host: MemberHost) -> Account:
+        view = self.view_from(host)
+        return Account(host.addresses, view.members if view else (), host.servers)
+
+    def has_lost_its_address(self, member: Member) -> bool:
+        """To a cluster that shares neither members nor an endpoint with the one that is meant."""
+        own = [self._account(host) for host in self.own_hosts if host.may_run_a_member]
+        there = (self._account(host) for host in self.outsiders if host.runs(member))
+        return any(all(t.has_left(o) and t.has_another_endpoint(o) for o in own) for t in there)
+
+    def groups_at(self, addresses: Collection[str]) -> list[list[MemberHost]]:
+        return [g for g in self.groups if any(at in addresses for h in g for at in h.addresses)]
+
+    @cached_property
+    def outsiders(self) -> list[MemberHost]:
+        """They have the CA, and nothing else ties them to the cluster that is meant."""
+        meant = self.groups_at(self.leads.named) or self.groups_at(self.leads.listed) or self.groups
+        return [host for group in self.groups if group not in meant for host in group]
 
     @property
     def own_hosts(self) -> list[MemberHost]:
-        own = (host for host in self.hosts if host.ca_pins & self.ca_pins)
-        return sorted(own, key=lambda host: (host.name, host.address))
+        return [host for host in self.hosts_with_ca if host not in self.outsiders]
+
+    @property
+    def own_probes(self) -> list[Probe]:
+        outside = {address for host in self.outsiders for address in host.addresses}
+        return [probe for probe in self.probes if host_of(probe.url) not in outside]
 
     @property
     def views(self) -> list[View]:
-        live = [view for probe in self.probes if (view := _view(probe))]
+        live = [view for probe in self.own_probes if (view := _view(probe))]
         stored = (host.contents for host in self.own_hosts)
         return [*live, *(View(found.revision, found.members) for found in stored if found)]
 
@@ -135,10 +179,12 @@ class Scene:
         return max(asked, key=lambda probe: (probe.passed_read, bool(probe.status)), default=None)
 
     def host_of(self, member: Member) -> MemberHost | None:
-        """Whichever machine is at its address now."""
-        return next((host for host in self.hosts if host.runs(member)), None)
+        """Whichever machine is at its address now, unless that may yet run it, unfenced."""
+        return next((h for h in self.hosts if h.runs(member) and h not in self.outsiders), None)
 
     def why_unreached(self, member: Member) -> str:
+        if any(host.runs(member) for host in self.outsiders):
+            return "the host at its address may be another cluster's."
         failures = (self.failures.get(address) for address in member.all_addresses)
         return next((failure.message for failure in failures if failure), "it was not reached.")
 

@@ -6,6 +6,8 @@ from datetime import datetime
 
 FORMAT = 1
 RECOVERY = "recovery"
+# Within the member folder, so that it comes and goes with the data.
+FILE = "kubectl-etcd.json"
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,7 @@ def encode(ticket: Ticket) -> str:
 
 
 def decode(text: str) -> Ticket | None:
-    """None for one that cannot be read. Starting afresh is always safe."""
+    """None for one that cannot be read. Starting afresh is safe, unless it has a `later_format`."""
     try:
         data = json.loads(text)
         absentees = (Absentee(a["name"], a["address"], a["fenced"]) for a in data["absentees"])
@@ -58,3 +60,12 @@ def decode(text: str) -> Ticket | None:
         return ticket if data["format"] == FORMAT else None
     except (ValueError, KeyError, TypeError):
         return None
+
+
+def later_format(text: str) -> int | None:
+    """Only the release that wrote such a one knows how far it got."""
+    try:
+        found = json.loads(text)["format"]
+    except (ValueError, KeyError, TypeError):
+        return None
+    return found if isinstance(found, int) and found > FORMAT else None

@@ -4,17 +4,20 @@ import http.client
 import re
 import ssl
 from collections.abc import Sequence
+from functools import partial
 
 from kubectl_etcd.core.addresses import host_of, split
 from kubectl_etcd.core.errors import Failure
 from kubectl_etcd.core.external import servers
 from kubectl_etcd.core.members import Etcd, Health, Member
+from kubectl_etcd.core.nodes import API_SERVER, Flags
 from kubectl_etcd.core.rescue.plan import Rescue
 from kubectl_etcd.core.rescue.scene import MemberHost
 from kubectl_etcd.etcd.address import Address
+from kubectl_etcd.etcd.client import Entry, EtcdClient
 from kubectl_etcd.hosts.connector import Connector
 from kubectl_etcd.hosts.ssh import SshHost
-from kubectl_etcd.kubeadm import api_server
+from kubectl_etcd.kubeadm import api_server, member_host
 from kubectl_etcd.operations.endpoint import COMMON_NAME
 from kubectl_etcd.operations.reporter import Reporter
 from kubectl_etcd.operations.rescue.scout import Scout
@@ -22,19 +25,14 @@ from kubectl_etcd.operations.session import Session
 from kubectl_etcd.support.threads import each
 
 SECONDS = 3
-_PODS = "/registry/pods/kube-system/kube-apiserver-"
+_PODS = "/pods/kube-system/kube-apiserver-"
 
 
 def restart_all(
     session: Session, scout: Scout, rescue: Rescue, reporter: Reporter
 ) -> list[MemberHost]:
     """An external one may be anywhere, and must not follow old members that come back."""
-    pods = session.survivors.any(lambda client: client.get(_PODS, prefix=True))
-    places = {
-        found[1].decode(): pod.key.removeprefix(_PODS)
-        for pod in pods
-        if (found := re.search(rb"--advertise-address=([0-9a-fA-F.:]+)(?=[\x1a\"])", pod.value))
-    }
+    places = _places(session, scout, rescue.keepers[0])
     hosts, failures = scout.visit(places)
     for address in (address for address in places if address in failures):
         reporter.warn(
@@ -47,22 +45,42 @@ def restart_all(
         _as_etcd([h.events for h in rescue.keepers if h.events]),
     )
 
+    def new_flags(flags: Flags) -> dict[str, str]:
+        return servers.changes(flags, main, events if events.members else None, gone, None)
+
     def restart(host: MemberHost) -> None:
-        assert host.api_server is not None
-        values = servers.changes(
-            host.api_server.flags, main, events if events.members else None, gone, None
-        )
-        api_server.revive(scout.host(host), values, ())
+        api_server.revive(scout.host(host), host.manifest_copies.get(API_SERVER, ()), new_flags)
+
+    scene = rescue.scene
+    kept = {host.address for host in rescue.keepers}
+    outside = {address for host in scene.outsiders for address in host.addresses}
 
     def is_ours(host: MemberHost) -> bool:
-        listed = servers.main_urls(host.api_server.flags) if host.api_server else ()
-        return bool(listed) and (
-            host in rescue.scene.own_hosts or not gone.isdisjoint(map(host_of, listed))
-        )
+        urls = servers.main_urls(host.api_server.flags) if host.api_server else ()
+        listed = set(map(host_of, urls))
+        if not listed or host in scene.outsiders:
+            return False
+        # A list that leads to a balancer tells nothing, and beside a clone neither does the CA.
+        is_own = host in scene.own_hosts and (host.may_run_a_member or not outside)
+        return bool(listed & kept or (not listed & outside and (is_own or listed & gone)))
 
     planes = list(filter(is_ours, hosts))
     each(restart, planes)
     return planes
+
+
+def _places(session: Session, scout: Scout, keeper: MemberHost) -> dict[str, str]:
+    """Names by address, from their mirror pods. Only the data can tell their --etcd-prefix."""
+    places = {}
+    for prefix in member_host.key_prefixes(scout.host(keeper), keeper.data_dir, _PODS):
+        for pod in session.survivors.any(partial(_entries, prefix + _PODS)):
+            if found := re.search(rb"--advertise-address=([0-9a-fA-F.:]+)(?=[\x1a\"])", pod.value):
+                places[found[1].decode()] = pod.key.removeprefix(prefix + _PODS)
+    return places
+
+
+def _entries(prefix: str, client: EtcdClient) -> Sequence[Entry]:
+    return client.get(prefix, prefix=True)
 
 
 def _as_etcd(hosts: Sequence[MemberHost]) -> Etcd:

@@ -31,6 +31,7 @@ def restore(access: Access, conduct: Conduct, place: Place, reporter: Reporter) 
         file = file_at(place, session.connector)
         summary = summary or file.summary()
         scout = Scout(session)
+        scout.note_snapshot(summary.members)
         if place.host and not scout.has_leads:
             scout.begin_at(place.host)
         # Without a CA to tell by, another cluster's snapshot would lead to that cluster's hosts.
@@ -131,7 +132,7 @@ class _Job:
                 raise Refused.by(
                     "locked", "the cluster changed after the plan was made. Run this again."
                 )
-            etcd = assemble(rescue.scene.probes)
+            etcd = assemble(rescue.scene.own_probes)
             if etcd and etcd.is_available and not etcd.alarms and not rescue.begun:
                 # Other changes know only this lock, and can run until etcd stops.
                 in_etcd.enter_context(lock.held(session, self._words))

@@ -17,6 +17,7 @@ from kubectl_etcd.core.words import listed
 from kubectl_etcd.hosts.host import Host, ProvenHost, Unreachable
 from kubectl_etcd.kubeadm import member_host
 from kubectl_etcd.operations.backup.files import HostFile
+from kubectl_etcd.operations.rescue.leads import leads_from
 from kubectl_etcd.operations.routes import DirectRoute, Expectation, Route, SshRoute
 from kubectl_etcd.operations.session import Session
 from kubectl_etcd.support.threads import each
@@ -33,12 +34,7 @@ class Scout:
         self._places = {host_of(seed): host_of(seed) for seed in seeds}
         self._places |= {node.address: node.name for node in known.nodes}
         self._members: list[Member] = []
-        # Hosts that the operator or the API named, and that need no further proof.
-        self._told = {
-            *map(host_of, session.access.endpoints),
-            *(m.address for m in known.inventory.etcd),
-        }
-        self._told |= set(map(host_of, seeds if known.config else ()))
+        self._leads = leads_from(session, known)
         self._kubeconfigs_ca = session.maybe_api.ca if session.maybe_api else b""
         self._hosts: dict[str, MemberHost] = {}
         # Waiting for a dead host once is enough.
@@ -67,8 +63,11 @@ class Scout:
         self._connector.remember(address, host)
         self._places[address] = found.name
         self._ca_pins = self._ca_pins or found.ca_pins
-        self._told.add(address)
+        self._leads = replace(self._leads, named=self._leads.named | {address})
         return address
+
+    def note_snapshot(self, members: Iterable[Member]) -> None:
+        self._leads = replace(self._leads, snapshot_members=tuple(members))
 
     def hear_of(self, members: Iterable[Member]) -> None:
         for member in (member for member in members if member.name or not member.is_learner):
@@ -81,14 +80,18 @@ class Scout:
         while fresh := [at for at in self._places if not self._has_visited(at)]:
             each(self._visit, fresh)
             self._settle_on_a_cluster()
-            for ticket in filter(None, (host.ticket for host in self._scene(()).own_hosts)):
+            for ticket in filter(None, (host.ticket for host in self._scene(()).hosts_with_ca)):
                 self._places = {gone.address: gone.name for gone in ticket.absentees} | self._places
             probes = self.probe()
             self.hear_of(m for probe in probes if probe.listing for m in probe.listing.members)
             scene = self._scene(probes)
-            each(self._read_disk, (h for h in scene.own_hosts if not scene.view_from(h)))
+            each(self._read_disk, (h for h in scene.hosts_with_ca if not scene.view_from(h)))
             self.hear_of(m for view in self._scene(probes).views for m in view.members)
-        return self._scene(probes)
+        scene = self._scene(probes)
+        if scene.outsiders and (own := [host for host in scene.own_hosts if host.client_url]):
+            self.probe(own)  # so that the lock and the records are not another cluster's
+            scene = self._scene(probes)
+        return scene
 
     def visit(self, places: Mapping[str, str]) -> tuple[list[MemberHost], dict[str, HostFailure]]:
         """Adds these hosts, by their addresses, to all that were found."""
@@ -98,7 +101,7 @@ class Scout:
 
     def probe(self, only: Iterable[MemberHost] = ()) -> list[Probe]:
         """Members whose hosts are out of reach are asked from the hosts that are not."""
-        own = [host for host in only or self._scene(()).own_hosts if host.client_url]
+        own = [host for host in only or self._scene(()).hosts_with_ca if host.client_url]
         expected = Expectation(self._ca_pins, None)
         for host in own:
             route = SshRoute(self._connector, host.name, host.address, expected)
@@ -153,8 +156,8 @@ class Scout:
 
     def _holds_the_cluster(self, found: MemberHost) -> bool:
         if not found.db_bytes:
-            return found.address in self._told
-        authorities = [self._kubeconfigs_ca, *(host.ca for host in self._scene(()).own_hosts)]
+            return found.address in self._leads.named | self._leads.listed
+        authorities = [self._kubeconfigs_ca, *(host.ca for host in self._scene(()).hosts_with_ca)]
         database = HostFile(Place(f"{found.data_dir}/member/snap/db", found.name), self.host(found))
         return database.names_any(authorities)
 
@@ -172,4 +175,5 @@ class Scout:
             ca_pins=self._ca_pins,
             lock_holder=self._session.lock_holder,
             api_serves=bool(self._config),
+            leads=self._leads,
         )

@@ -1,0 +1,73 @@
+"""A restore or a recovery must not mistake a clone of the cluster's disks for the cluster."""
+
+from collections.abc import Iterable
+
+from kubectl_etcd.core.guards.case import Remarks
+from kubectl_etcd.core.rescue.plan import Rescue
+from kubectl_etcd.core.rescue.scene import MemberHost
+from kubectl_etcd.core.verdicts import Objection
+from kubectl_etcd.core.words import listed
+
+
+def _hosts(hosts: Iterable[MemberHost]) -> str:
+    """Clones share their names."""
+    return listed(f"{host.name} ({host.address})" for host in hosts)
+
+
+def which_cluster(rescue: Rescue) -> Remarks:
+    scene, leads = rescue.scene, rescue.scene.leads
+    named, known = scene.groups_at(leads.named), scene.groups_at(leads.listed)
+    if named:
+        if known and not any(group in known for group in named):
+            yield Objection(
+                f"your kubeconfig leads to {_hosts(known[0])}, and no member list ties that to "
+                f"{_hosts(named[0])}. One may be a clone of the other.\n"
+                "Choose the kubeconfig of the hosts that you named, with --context or --kubeconfig."
+            )
+        return
+    rivals = [g for g in known if any(map(scene.view_from, g))] if known else scene.groups
+    if len(rivals) > 1:
+        lines = "".join(f"  {_hosts(group)}\n" for group in rivals)
+        yield Objection(
+            "these hosts share a CA, but no member list ties them together, so some may be "
+            f"clones.\n{lines}Name a host of each line that is meant, with --endpoints ADDRESS."
+        )
+        return
+    is_confirmed = any(leads.server in (*h.servers, *h.addresses) for h in scene.own_hosts)
+    if rivals and not known and leads.server and not is_confirmed:
+        yield Objection(
+            f"only the CA ties {_hosts(rivals[0])} to your kubeconfig: no kubeconfig there names "
+            f"{leads.server}. One cluster may be a clone of the other.\n"
+            "Name a host of the cluster that is meant, with --endpoints ADDRESS."
+        )
+
+
+def same_machines(rescue: Rescue) -> Remarks:
+    """A clone in a network of its own has the very same addresses."""
+    if rescue.begun:
+        return  # the Nodes are the snapshot's until each kubelet has reported
+    hosts, boots = (*rescue.keepers, *rescue.fenced), rescue.scene.leads.boots
+    pairs = [(host, boots[at]) for host in hosts for at in host.addresses if at in boots]
+    others = [host for host, boot in pairs if boot.machine_id not in ("", host.machine_id)]
+    what = "machine ID"
+    # One host may have restarted just now, but while the API serves not all of them have.
+    if not others and all(boot.boot_id not in ("", host.boot_id) for host, boot in pairs):
+        others, what = [host for host, _ in pairs], "boot ID"
+    if others:
+        yield Objection(
+            f"the {what} on {_hosts(others)} is not that of the Ready Node at that address, so "
+            "SSH may lead to a clone.\nSee to --context and your SSH settings. If it is the right "
+            "machine, restart its kubelet, and run this again in a minute."
+        )
+
+
+def survivors_peers(rescue: Rescue) -> Remarks:
+    scene, survivor = rescue.scene, rescue.survivor
+    absent = [member for member in rescue.unfenced if not scene.has_lost_its_address(member)]
+    peers = [host for host in scene.outsiders if any(map(host.runs, absent))]
+    if survivor and peers:
+        yield Objection(
+            f"{_hosts([survivor])} may be a clone: its data lists {_hosts(peers)}, and no member "
+            "list there has its address.\nIf they are one cluster, name them with --endpoints "
+            "ADDRESS. If it is a clone, cut it and your SSH settings off from them."
+        )
