@@ -133,6 +133,9 @@ def about_voter(cluster: Cluster, member: Member) -> Objection:
     if not member.is_gone or not cluster.quorum.holds:
         return way_out(cluster, [member])
     target = cluster.target_for(member)
+    if cluster.etcd.has_rival_at(cluster.seat_of(member).address):
+        # No node may join beside a second cluster.
+        return Objection("To retire that node, and set its data aside:", command("remove", target))
     if sum(bool(voter.trouble) for voter in cluster.etcd.voters) > 1:
         # No node may join until the others are healthy too.
         return Objection("Bring it back, or remove it:", command("remove", target))
@@ -140,7 +143,7 @@ def about_voter(cluster: Cluster, member: Member) -> Objection:
 
 
 def about_identity(cluster: Cluster) -> Objection | None:
-    """Unless etcd is known to hold the kubeconfig's cluster, or another guard must speak first."""
+    """None if etcd holds the kubeconfig's cluster, or was in no state to be asked."""
     if cluster.etcd_is_foreign:
         return FOREIGN_ETCD
     if not cluster.identity_error:
@@ -205,7 +208,7 @@ def about_rival(cluster: Cluster, rival: Rival) -> Objection:
         f"  {cluster.etcd.cluster_id:x} answers on {listed(ours)}\n"
         f"  {rival.cluster_id:x} answers on {listed(theirs)}, and {state}\n"
     )
-    if rival.is_ahead and len(rival.members) > len(cluster.etcd.members):
+    if cluster.etcd.may_have_replaced(rival):
         return Objection(
             f"{both}The second has more members and more writes, so the first may have lost its "
             f"data and begun anew. Bring the second's members back. On {listed(ours)}, as root:",
@@ -352,13 +355,13 @@ def about_space(name: str, folder: str, free: int, needed: int) -> Objection:
 
 
 def about_peer_url(cluster: Cluster, seat: Seat) -> Objection:
-    assert seat.member is not None
     right = url(seat.address, PEER_PORT)
+    hex_id, stored = (seat.member.hex_id, seat.member.peer_urls) if seat.member else ("ID", ())
     return Objection(
         f"{seat.name} runs at {seat.address}, but its stored peer URL is "
-        f"{listed(seat.member.peer_urls)}, where a new member would look for it.\n"
+        f"{listed(stored)}, where a new member would look for it.\n"
         f"See that --listen-peer-urls in its etcd.yaml has {right}, and then:",
-        etcdctl(cluster, "member", "update", seat.member.hex_id, f"--peer-urls={right}"),
+        etcdctl(cluster, "member", "update", hex_id, f"--peer-urls={right}"),
     )
 
 

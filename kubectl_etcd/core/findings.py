@@ -1,6 +1,6 @@
 """What `status` has to say about a cluster. The IDs are part of the interface."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from enum import StrEnum
@@ -48,7 +48,7 @@ def info(finding_id: str, objection: Objection) -> Finding:
 
 
 def findings(cluster: Cluster) -> list[Finding]:
-    sources = (
+    sources: tuple[Callable[[Cluster], Iterator[Finding]], ...] = (
         _of_etcd,
         _of_operations,
         _of_seats,
@@ -57,6 +57,9 @@ def findings(cluster: Cluster) -> list[Finding]:
         _of_kubernetes,
         _of_events,
     )
+    if any(map(cluster.etcd.may_have_replaced, cluster.etcd.rivals)):
+        # By this member list, the nodes that have the real data are the ones to remove.
+        sources = (_of_etcd, _of_kubernetes)
     found = [finding for source in sources for finding in source(cluster)]
     return ranked([*found, *of_expiry(cluster.certificates, cluster.now)])
 
@@ -102,7 +105,9 @@ def _of_events(cluster: Cluster) -> Iterator[Finding]:
         yield error("quorum", advice.without_events(cluster))
     if not (view := cluster.of_events):
         return
-    if not view.etcd.is_available:
+    if not view.quorum.holds and (view.etcd.is_available or view.voters_in_doubt):
+        yield error("quorum", advice.of_events(advice.without_quorum(view)))
+    elif not view.quorum.holds:
         yield error(
             "quorum", advice.without_events(replace(cluster, events_error="it has no quorum"))
         )

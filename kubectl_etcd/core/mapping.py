@@ -26,16 +26,15 @@ class Seat:
     def name(self) -> str:
         if self.node:
             return self.node.name
-        assert self.member is not None
-        return self.alias or self.member.name or self.member.hex_id
+        own = (self.member.name or self.member.hex_id) if self.member else ""
+        return self.alias or own
 
     @cached_property
     def address(self) -> str:
         if self.member:
             held = self.node.all_addresses if self.node else ()
             return max(self.member.all_addresses, key=held.__contains__, default="")
-        assert self.node is not None
-        return self.node.address
+        return self.node.address if self.node else ""
 
     @property
     def all_addresses(self) -> set[str]:

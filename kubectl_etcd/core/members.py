@@ -130,6 +130,10 @@ class Etcd:
     def raised(self, kind: str) -> tuple[Alarm, ...]:
         return tuple(alarm for alarm in self.alarms if alarm.kind == kind)
 
+    def may_have_replaced(self, rival: Rival) -> bool:
+        """Whether this looks like a node that lost its data, and the rival like what it left."""
+        return rival.is_ahead and len(rival.members) > len(self.members)
+
     def has_rival_at(self, address: str) -> bool:
         return any(address in rival.addresses for rival in self.rivals)
 

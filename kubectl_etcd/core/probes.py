@@ -80,7 +80,7 @@ def assemble(probes: Sequence[Probe]) -> Etcd | None:
         return None
     main, *others = groups
     listing = _freshest(main)
-    rivals = [g for g in others if g[0].passed_read or g[0].cluster_id != listing.cluster_id]
+    rivals = [group for group in others if _dissents(group, main)]
     foreign = {probe.url for group in rivals for probe in group}
     own = [p for p in probes if p.cluster_id == listing.cluster_id and p.url not in foreign]
     statuses = [probe.status for probe in own if probe.status]
@@ -131,6 +131,17 @@ def _groups(probes: Sequence[Probe]) -> list[list[Probe]]:
     )
 
 
+def _dissents(group: Sequence[Probe], main: Sequence[Probe]) -> bool:
+    listing = _freshest(main)
+    if group[0].passed_read or group[0].cluster_id != listing.cluster_id:
+        return True
+    # The first node, if it loses its data, begins anew under the same cluster ID. What gives that
+    # away is a member that it does not list, and that has seen more writes: a removed one has not.
+    ids = {member.id for member in listing.members}
+    unlisted = [p for p in group if p.status and p.status.member_id not in ids]
+    return _revision(unlisted) > _revision(main)
+
+
 def _revision(group: Sequence[Probe]) -> int:
     return max((probe.status.revision for probe in group if probe.status), default=0)
 
@@ -148,7 +159,7 @@ def _freshest(group: Sequence[Probe]) -> Listing:
 def _rival(group: Sequence[Probe], main: Sequence[Probe]) -> Rival:
     listing = _freshest(group)
     addresses = tuple(sorted({host_of(probe.url) for probe in group}))
-    is_ahead = listing.cluster_id != main[0].cluster_id and _revision(group) > _revision(main)
+    is_ahead = _revision(group) > _revision(main)
     return Rival(listing.cluster_id, listing.members, addresses, group[0].passed_read, is_ahead)
 
 

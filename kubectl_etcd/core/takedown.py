@@ -51,6 +51,13 @@ def _of_etcd(cluster: Cluster, seat: Seat) -> Reasons:
     if cluster.etcd_is_foreign or cluster.identity_error:
         yield Answer.UNKNOWN, "this etcd is not known to be the cluster's"
         return
+    if any(map(cluster.etcd.may_have_replaced, cluster.etcd.rivals)):
+        yield Answer.UNKNOWN, "there are two etcd clusters"
+        return
+    if cluster.lock_holder:
+        yield Answer.UNKNOWN, "a change is running, and may stop another node"
+    elif cluster.records_error:
+        yield Answer.UNKNOWN, "nothing shows whether a change is running"
     own = list(_of_quorum(cluster, seat))
     yield from own
     events = cluster.of_events

@@ -9,7 +9,7 @@ from kubectl_etcd.core.intent import Departure
 from kubectl_etcd.etcd.address import Address
 from kubectl_etcd.etcd.tls import certificate_at
 from kubectl_etcd.kube import nodes
-from kubectl_etcd.kube.api import Api
+from kubectl_etcd.kube.api import Api, ApiDown
 from kubectl_etcd.operations.routes import Route, SshRoute
 from kubectl_etcd.support.threads import each
 
@@ -30,7 +30,10 @@ def find_strays(
             certificate = certificate_at(Address(old.address, KUBELET_PORT), SECONDS, "")
         if not certificate or not strays.is_kubelet_of(certificate, old):
             return False
-        namesakes = nodes.named(api, [old.name]) if api and cluster.config else []
+        try:
+            namesakes = nodes.named(api, [old.name]) if api and cluster.config else []
+        except ApiDown:  # a report goes on, as it does if the API was down from the start
+            namesakes = []
         return all(node.machine_id == old.machine_id for node in namesakes)
 
     olds = [old for _, old in strays.unerased(cluster)]

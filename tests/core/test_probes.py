@@ -6,7 +6,7 @@ from kubectl_etcd.core.members import Alarm
 from kubectl_etcd.core.probes import Listing, Probe, Status, are_of_one_mind, assemble
 from tests.core import world
 
-MEMBERS = tuple(world.member(f"cp{number}", {}) for number in (1, 2, 3))
+MEMBERS = tuple(world.member(f"cp{number}", {"health": "unknown"}) for number in (1, 2, 3))
 
 
 def url(number):
@@ -42,6 +42,39 @@ def third(probe):
 )
 def test_dead_takes_repeated_silence_and_a_survivors_word(probe, health):
     assert third(probe).health == health
+
+
+CONFIRMED = ("10.0.0.1", "10.0.0.2")
+
+
+@pytest.mark.parametrize(
+    ("signs", "health"),
+    [
+        ({"accepts": True}, "slow"),
+        ({"heard": frozenset({0xA2, 0xA3})}, "slow"),
+        ({"heard": frozenset({0xA2})}, "unreachable"),
+    ],
+)
+def test_a_silent_member_with_a_sign_of_life_is_slow(signs, health):
+    assert third(Probe(url(3), silent_from=CONFIRMED, **signs)).health == health
+
+
+def test_a_silent_leader_is_alive_while_its_followers_pass_reads():
+    followers = [answer(number, leader=0xA3) for number in (1, 2)]
+    etcd = assemble([*followers, Probe(url(3), silent_from=CONFIRMED)])
+    assert (etcd.leader, etcd.members[2].health) == (0xA3, "slow")
+
+
+def test_a_read_that_passes_shows_that_no_majority_is_dead():
+    silent = [Probe(url(number), silent_from=("", "10.0.0.1")) for number in (2, 3)]
+    assert [m.health for m in assemble([answer(1), *silent]).members] == ["healthy", "slow", "slow"]
+
+
+@pytest.mark.parametrize(("revision", "rivals"), [(900, [(("10.0.0.2",), True)]), (200, [])])
+def test_an_unlisted_member_is_a_rival_only_if_it_has_seen_more_writes(revision, rivals):
+    alone = answer(1, members=MEMBERS[:1], revision=200)
+    etcd = assemble([alone, answer(2, read=False, leader=0, revision=revision)])
+    assert [(rival.addresses, etcd.may_have_replaced(rival)) for rival in etcd.rivals] == rivals
 
 
 def test_a_survivor_without_a_leader_confirms_the_workstations_silence():

@@ -4,6 +4,7 @@ from dataclasses import replace
 from itertools import takewhile
 
 from kubectl_etcd.core import advice
+from kubectl_etcd.core.cluster import Cluster
 from kubectl_etcd.core.guards.case import Case, Remarks
 from kubectl_etcd.core.intent import Stage
 from kubectl_etcd.core.members import Health, Member
@@ -41,12 +42,7 @@ def unhealthy_member(case: Case) -> Remarks:
             yield _about_slow_target(case, member)
     for step in case.plan.having(Action.MOVE_LEADER):
         if step.member and not step.member.is_healthy_voter:
-            why = "is a learner" if step.member.is_learner else step.member.trouble
-            yield Objection(
-                f"{cluster.name_of(step.member)} {why}, so it cannot lead.\n"
-                "To choose the best voter:",
-                command("move-leader"),
-            )
+            yield _about_unfit_leader(cluster, step.member)
     if case.plan.having(Action.JOIN):
         ill = [m for m in cluster.etcd.voters if m.trouble and not intent.is_leaving(m)]
         if ill:
@@ -63,6 +59,18 @@ def unhealthy_member(case: Case) -> Remarks:
         if old and old.is_healthy_voter and new and has_joined and new.trouble:
             lead = f"{cluster.name_of(old)} stays until its replacement is healthy."
             yield advice.mend_first(lead, cluster, [new])
+
+
+def _about_unfit_leader(cluster: Cluster, member: Member) -> Objection:
+    why = "is a learner" if member.is_learner else member.trouble
+    lead = f"{cluster.name_of(member)} {why}, so it cannot lead."
+    followers = [voter for voter in cluster.etcd.voters if voter.id != cluster.etcd.leader]
+    if any(voter.is_healthy_voter for voter in followers):
+        return Objection(f"{lead}\nTo choose the best voter:", command("move-leader"))
+    if not followers:
+        return Objection(f"{lead}\nAdd another voter first:", command("add", "HOST"))
+    way = advice.way_out(cluster, followers)
+    return Objection(f"{lead}\nNo follower is healthy. {way.message}", way.fix)
 
 
 def _about_slow_target(case: Case, member: Member) -> Objection:

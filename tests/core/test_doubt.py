@@ -1,0 +1,110 @@
+"""Slow is not dead and unknown is not yes, whatever the health of up to five voters."""
+
+import re
+from dataclasses import replace
+from itertools import combinations_with_replacement
+
+import pytest
+
+from kubectl_etcd.cli.status_view import quorum_line
+from kubectl_etcd.core.audit import audit_findings
+from kubectl_etcd.core.findings import findings
+from kubectl_etcd.core.guards import GUARDS, judge_by
+from kubectl_etcd.core.members import Rival
+from kubectl_etcd.core.takedown import takedown
+from tests.core import world
+from tests.core.test_scenarios import case_for, output_of
+
+STATES = ("healthy", "unhealthy", "slow", "unknown", "unreachable")
+WELL = {"nodes": {"cp1": {}, "cp2": {}, "cp3": {}}}
+
+
+def every_cluster(sizes=(1, 2, 3, 4, 5)):
+    for size in sizes:
+        for states in combinations_with_replacement(STATES, size):
+            health = {f"cp{number}": state for number, state in enumerate(states, 1)}
+            yield health, {"nodes": {name: {"health": state} for name, state in health.items()}}
+
+
+def verdicts(description):
+    cluster = world.survey(description).cluster
+    return [takedown(cluster, seat)[0] for seat in cluster.seats]
+
+
+def test_only_the_dead_that_can_be_spared_are_advised_to_go():
+    advised = 0
+    for health, description in every_cluster():
+        found = audit_findings(world.audit(world.survey(description), {}))
+        fixes = "\n".join(finding.fix for finding in found)
+        names = set(re.findall(r"etcd (?:replace|remove) (\S+)", fixes))
+        assert {health[name] for name in names} <= {"unreachable"}, health
+        assert not names or 2 * [*health.values()].count("healthy") > len(health), health
+        advised += len(names)
+    assert advised
+
+
+def test_quorum_is_said_to_hold_only_with_a_healthy_majority():
+    for health, description in every_cluster():
+        is_majority = 2 * [*health.values()].count("healthy") > len(health)
+        cluster = world.survey(description).cluster
+        assert ("holds" in quorum_line(cluster)) == is_majority, health
+        assert ("quorum" in {finding.id for finding in findings(cluster)}) != is_majority, health
+
+
+def test_a_node_can_go_down_only_if_the_others_are_a_healthy_majority():
+    for health, description in every_cluster():
+        for name, verdict in zip(health, verdicts(description), strict=True):
+            others = [state for other, state in health.items() if other != name]
+            assert (verdict == "yes") == (2 * others.count("healthy") > len(health)), health
+
+
+@pytest.mark.parametrize(
+    "doubt",
+    [
+        {"api_error": "it does not answer"},
+        {"identity_error": "the read timed out"},
+        {"records_error": "the read timed out"},
+        {"foreign": True},
+        {"lock": "ops@desk is running a change"},
+        {"nodes": {name: {"withheld": True} for name in WELL["nodes"]}},
+        {"nodes": {name: {"api": False} for name in WELL["nodes"]}},
+    ],
+)
+def test_what_was_not_seen_lets_no_node_go_down(doubt):
+    assert verdicts(WELL | doubt) == ["unknown"] * 3
+
+
+@pytest.mark.parametrize(
+    ("doubt", "guard", "outcome"),
+    [
+        ({}, "split-brain", "passed"),
+        ({"identity_error": "the read timed out"}, "split-brain", "refused"),
+        ({"api_error": "it does not answer"}, "split-brain", "not-checked"),
+        ({"alarms": {"cp3": "CORRUPT"}}, "split-brain", "not-checked"),
+        ({"nodes": WELL["nodes"] | {"cp3": {"health": "slow"}}}, "split-brain", "not-checked"),
+        ({"alarms": {"cp3": "CORRUPT"}}, "locked", "not-checked"),
+        ({"api_error": "it does not answer"}, "unsupported-version", "not-checked"),
+    ],
+)
+def test_a_guard_passes_only_on_what_it_has_read(doubt, guard, outcome):
+    case = case_for(world.survey(WELL | doubt), "move-leader cp2")
+    assert {v.guard: v.outcome for v in judge_by(GUARDS, case, [guard])}[guard] == outcome
+
+
+@pytest.mark.parametrize(
+    "line", ["move-leader", "move-leader cp3", "remove cp3", "replace cp3 --in-place", "defrag"]
+)
+def test_no_refusal_advises_the_command_that_it_refuses(line):
+    for health, description in every_cluster((3, 4)):
+        printed = map(str.strip, output_of(description, line).splitlines())
+        assert f"kubectl etcd {line}" not in printed, health
+
+
+def test_nodes_that_have_the_real_data_are_never_advised_to_go():
+    description = {"nodes": {"cp1": {}, "cp2": {"member": False}, "cp3": {"member": False}}}
+    cluster, old = world.survey(description).cluster, world.survey(WELL).cluster.etcd
+    rival = Rival(old.cluster_id, old.members, ("10.0.0.2",), has_quorum=False, is_ahead=True)
+    cluster = replace(cluster, etcd=replace(cluster.etcd, rivals=(rival,)))
+    (finding,) = findings(cluster)
+    assert (finding.id, "kubectl etcd" in finding.fix) == ("split-brain", False)
+    assert "yes" not in [takedown(cluster, seat)[0] for seat in cluster.seats]
