@@ -130,6 +130,10 @@ def host(name, spec, *, installed):
         runs_etcd=about.get("runs_etcd", False),
         files={path: digest for path, digest in files.items() if digest},
         addons=tuple(Addon(**addon) for addon in about.get("addons", ())),
+        manifest_copies={
+            component: (f"/etc/kubernetes/manifests/{component}.yaml.backup",)
+            for component in about.get("copies", ())
+        },
         free_bytes=about.get("free", 10**10),
         data_free_bytes=about.get("free", 10**10),
     )
