@@ -1,5 +1,9 @@
 """When nothing can be read, the message names the real cause."""
 
+import json
+import socketserver
+import threading
+
 import pytest
 
 from kubectl_etcd.core.cluster import Effort
@@ -7,6 +11,8 @@ from kubectl_etcd.core.probes import Probe
 from kubectl_etcd.operations.dead_ends import no_answer
 from kubectl_etcd.operations.kubernetes_side import Kubernetes
 from kubectl_etcd.operations.probing import Reply
+from tests.adapters.test_kubeconfig import write
+from tests.cli.plugin import run_plugin
 
 URL = "https://10.77.0.11:2379"
 BLOCKED = Probe(URL, obstacle="exec in etcd-cp1 does not answer")
@@ -37,3 +43,27 @@ def test_what_was_tried_is_not_advised():
     by_ssh = said(BLOCKED, ssh=("ssh", "-F", "config"))
     assert by_ssh.endswith("\n  ssh -F config 10.77.0.11 sudo -n true")
     assert "--host-access" not in by_ssh
+
+
+class Closing(socketserver.BaseRequestHandler):
+    """With the client's greeting unread, the close is a reset."""
+
+
+class ClosingLater(socketserver.BaseRequestHandler):
+    def handle(self):
+        self.request.recv(65536)
+
+
+@pytest.mark.parametrize(("verb", "handler"), [("status", Closing), ("check", ClosingLater)])
+def test_a_balancer_without_a_backend_is_named_in_the_document(tmp_path, verb, handler):
+    with socketserver.TCPServer(("127.0.0.1", 0), handler) as balancer:
+        threading.Thread(target=balancer.serve_forever, daemon=True).start()
+        config = write(tmp_path, "a", server=f"https://127.0.0.1:{balancer.server_address[1]}")
+        flags = ("--kubeconfig", config, "--host-access=none", "--request-timeout=1s")
+        done = run_plugin(verb, "-o", "json", *flags)
+        balancer.shutdown()
+    (finding,) = json.loads(done.stdout)["findings"]
+    assert (done.returncode, finding["id"]) == (1, "api-unavailable")
+    assert "closes the connection, as a load balancer does" in finding["message"]
+    assert "SSL" not in done.stderr
+    assert "credentials" not in done.stderr

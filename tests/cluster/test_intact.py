@@ -94,6 +94,34 @@ def test_a_member_that_only_the_workstation_cannot_reach_is_not_dead(desk, undo)
     assert desk.status(*desk.pki)["quorum"]["healthy"] == 3
 
 
+def test_a_frozen_member_is_slow_by_every_way_and_nobody_is_told_to_replace_it(desk, undo):
+    desk.make_leader("cp1")
+    undo(wait_for, "cp3", lambda: not desk.findings() and not desk.check(*desk.ssh))
+    undo(desk.wait_for_member, "cp3")
+    undo(desk.lab["cp3"].sh, "pkill -CONT -x etcd")
+    desk.lab["cp3"].sh("pkill -STOP -x etcd")
+    for way in ((), desk.pki, desk.ssh):
+        status = desk.status(*way)
+        assert [m["health"] for m in status["members"]] == ["healthy", "healthy", "slow"]
+        assert {finding["fix"].split()[2] for finding in status["findings"]} == {"status"}
+    nodes = desk.etcd("check", "-o", "json", *desk.ssh).json["nodes"]
+    assert [node["verdict"] for node in nodes] == ["unknown", "unknown", "yes"]
+    assert "unhealthy-member" in desk.refusals("remove", "cp3").refusals
+
+
+def test_a_balancer_without_a_backend_is_named_and_no_node_may_go_down(desk, undo):
+    undo(desk.wait_for_balancer)
+    for name in NODES:
+        undo(desk.lab.site.switch.set_backend, name, enabled=True)
+        desk.lab.site.switch.set_backend(name, enabled=False)
+    unread = desk.etcd("status", "-o", "json", "--request-timeout=2s", code=1)
+    (finding,) = unread.json["findings"]
+    assert finding["id"] == "api-unavailable"
+    assert "as a load balancer does when no API server behind it is ready" in finding["message"]
+    report = desk.etcd("check", "-o", "json", *desk.pki, code=3).json
+    assert [(n["verdict"], n["canGoDown"]) for n in report["nodes"]] == [("unknown", False)] * 3
+
+
 def test_a_node_without_its_label_is_still_mapped(desk, undo):
     desk.lab.kubectl("label", "node", "cp3", f"{LABEL}-")
     undo(desk.lab.kubectl, "label", "--overwrite", "node", "cp3", f"{LABEL}=")
