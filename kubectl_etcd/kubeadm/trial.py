@@ -24,6 +24,7 @@ SIGNING_SECONDS = 45
 NODES, PODS = "/api/v1/nodes", "/api/v1/namespaces/kube-system/pods"
 REQUESTS = "/apis/certificates.k8s.io/v1/certificatesigningrequests"
 ADMINS = "kubeadm:cluster-admins"
+_RIGHTS = "To give tokens their rights, on a control-plane node: kubeadm init phase bootstrap-token"
 _PASSED = ("", "AlreadyExists")
 
 
@@ -63,7 +64,7 @@ class Trial:
             return
         if answer.reason not in ("", "NotFound"):
             lead = "a bootstrap token cannot read Nodes"
-            yield _problem("BootstrapToken", lead, answer, "kubeadm init phase bootstrap-token")
+            yield _problem("BootstrapToken", lead, answer, _RIGHTS)
             return
         client = replace(client, variables=self.proxy_variables)
         if (
@@ -103,9 +104,7 @@ class Trial:
         answer = client.create(REQUESTS, {"metadata": metadata, "spec": spec})
         if answer.reason:
             lead = "a bootstrap token cannot ask for a kubelet's certificate"
-            return _problem(
-                "KubeletCertificate", lead, answer, "kubeadm init phase bootstrap-token"
-            )
+            return _problem("KubeletCertificate", lead, answer, _RIGHTS)
         path, status = f"{REQUESTS}/{answer.body['metadata']['name']}", Tree()
         deadline = time.monotonic() + SIGNING_SECONDS
         while "certificate" not in status and time.monotonic() < deadline:
@@ -163,7 +162,7 @@ class Trial:
 def _problem(check: str, lead: str, answer: Answer, cure: str = "") -> Problem:
     text = f"{lead}: {answer.text}"
     if cure and answer.reason == "Forbidden":
-        text += f". To give tokens their rights, on a control-plane node: {cure}"
+        text += f". {cure}"
     return Problem(check, text)
 
 
@@ -177,6 +176,6 @@ def _why_unsigned(status: Tree) -> str:
             f"{lead} was not signed within {SIGNING_SECONDS} s. Read the controller manager's log"
         )
     return (
-        f"{lead} was not approved within {SIGNING_SECONDS} s. See that a controller manager runs, "
-        "and that the ClusterRoleBinding kubeadm:node-autoapprove-bootstrap exists"
+        f"{lead} was not approved within {SIGNING_SECONDS} s. See that a controller manager runs. "
+        f"{_RIGHTS}"
     )

@@ -1,10 +1,12 @@
-"""`make demo`: status and replace on a real three-node cluster, with clients writing."""
+"""`make demo`: replacing a hand-tuned node of a real three-node cluster, with clients writing."""
 
 import subprocess
 import sys
 
 from tests.cluster.desk import fresh_desk
+from tests.cluster.likeness import portrait
 from tests.lab.shell import LabError
+from tests.lab.tuning import tune
 from tests.lab.witness import witness
 
 
@@ -20,10 +22,20 @@ def main():
         "Starting cp1 to cp3 and a spare, cp4. The first time takes about five minutes.", flush=True
     )
     with fresh_desk() as desk:
+        print("Tuning cp2 by hand: its kubelet, three manifests and its Node.", flush=True)
+        plain = portrait(desk.lab, "cp2")
+        tune(desk.lab, "cp2")
+        old = portrait(desk.lab, "cp2")
         show(desk, "status")
         with witness(desk.lab):
-            show(desk, "replace", desk.leader(), "--with", "cp4", "--yes")
+            show(desk, "replace", "cp2", "--with", "cp4", "--yes")
         show(desk, "status")
+        if differences := old ^ portrait(desk.lab, "cp4"):
+            sys.exit("cp4 differs from cp2 in:\n" + "\n".join(sorted(differences)))
+        print(
+            f"\ncp4 is like cp2 in all {len(old)} flags, variables, volumes, lines of files, "
+            f"labels and annotations that were compared. {len(old - plain)} were set by hand."
+        )
 
 
 if __name__ == "__main__":
