@@ -208,7 +208,7 @@ def about_rival(cluster: Cluster, rival: Rival) -> Objection:
         f"  {cluster.etcd.cluster_id:x} answers on {listed(ours)}\n"
         f"  {rival.cluster_id:x} answers on {listed(theirs)}, and {state}\n"
     )
-    if cluster.etcd.may_have_replaced(rival):
+    if cluster.may_have_begun_anew and cluster.etcd.may_have_replaced(rival):
         return Objection(
             f"{both}The second has more members and more writes, so the first may have lost its "
             f"data and begun anew. Bring the second's members back. On {listed(ours)}, as root:",

@@ -115,6 +115,14 @@ class Cluster:
         return not self.etcd.is_available and self.voters_in_doubt >= self.quorum.needed
 
     @property
+    def may_have_begun_anew(self) -> bool:
+        """Whether what answers may be a node that lost its data, and not the real cluster."""
+        if self.config and not self.etcd_is_foreign:
+            return False  # it has the cluster's objects, as after a restore by hand
+        is_empty = self.api_is_empty and len(self.etcd.members) == 1
+        return is_empty or any(map(self.etcd.may_have_replaced, self.etcd.rivals))
+
+    @property
     def voters_in_doubt(self) -> int:
         return sum(voter.is_in_doubt for voter in self.etcd.voters)
 

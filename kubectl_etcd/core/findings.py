@@ -57,7 +57,7 @@ def findings(cluster: Cluster) -> list[Finding]:
         _of_kubernetes,
         _of_events,
     )
-    if any(map(cluster.etcd.may_have_replaced, cluster.etcd.rivals)):
+    if cluster.may_have_begun_anew:
         # By this member list, the nodes that have the real data are the ones to remove.
         sources = (_of_etcd, _of_kubernetes)
     found = [finding for source in sources for finding in source(cluster)]

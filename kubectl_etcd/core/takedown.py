@@ -48,11 +48,8 @@ def unresolved(cluster: Cluster, behind_endpoint: frozenset[str] | None) -> list
 
 
 def _of_etcd(cluster: Cluster, seat: Seat) -> Reasons:
-    if cluster.etcd_is_foreign or cluster.identity_error:
+    if cluster.etcd_is_foreign or cluster.identity_error or cluster.may_have_begun_anew:
         yield Answer.UNKNOWN, "this etcd is not known to be the cluster's"
-        return
-    if any(map(cluster.etcd.may_have_replaced, cluster.etcd.rivals)):
-        yield Answer.UNKNOWN, "there are two etcd clusters"
         return
     if cluster.lock_holder:
         yield Answer.UNKNOWN, "a change is running, and may stop another node"

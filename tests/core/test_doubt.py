@@ -100,11 +100,32 @@ def test_no_refusal_advises_the_command_that_it_refuses(line):
         assert f"kubectl etcd {line}" not in printed, health
 
 
-def test_nodes_that_have_the_real_data_are_never_advised_to_go():
-    description = {"nodes": {"cp1": {}, "cp2": {"member": False}, "cp3": {"member": False}}}
-    cluster, old = world.survey(description).cluster, world.survey(WELL).cluster.etcd
+def beside_an_older_cluster(description):
+    survey, old = (
+        world.survey({"nodes": {"cp1": {}}} | description),
+        world.survey(WELL).cluster.etcd,
+    )
     rival = Rival(old.cluster_id, old.members, ("10.0.0.2",), has_quorum=False, is_ahead=True)
-    cluster = replace(cluster, etcd=replace(cluster.etcd, rivals=(rival,)))
-    (finding,) = findings(cluster)
-    assert (finding.id, "kubectl etcd" in finding.fix) == ("split-brain", False)
-    assert "yes" not in [takedown(cluster, seat)[0] for seat in cluster.seats]
+    etcd = replace(survey.cluster.etcd, rivals=(rival,))
+    return replace(survey, cluster=replace(survey.cluster, etcd=etcd))
+
+
+def split_brain_verdict(survey):
+    return judge_by(GUARDS, case_for(survey, "move-leader cp1"), [])[0].outcome
+
+
+def test_a_node_that_may_have_begun_anew_is_neither_changed_nor_grown():
+    beside = beside_an_older_cluster({"api_error": "it serves an empty cluster"})
+    etcd = replace(beside.cluster.etcd, rivals=())
+    alone = replace(beside, cluster=replace(beside.cluster, etcd=etcd, api_is_empty=True))
+    for survey in (beside, alone):
+        found = findings(survey.cluster)
+        assert [finding.id for finding in found] == ["split-brain", "api-unavailable"]
+        assert "etcd remove" not in found[0].fix
+        assert split_brain_verdict(survey) == "refused"
+
+
+def test_a_cluster_restored_by_hand_is_not_taken_for_an_empty_one():
+    survey = beside_an_older_cluster({})
+    assert findings(survey.cluster)[0].fix == "kubectl etcd remove 10.0.0.2"
+    assert split_brain_verdict(survey) == "passed"

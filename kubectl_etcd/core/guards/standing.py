@@ -37,8 +37,12 @@ def split_brain(case: Case) -> Remarks:
     is_cure = leaving and leaving <= outside and not case.intent.arrivals
     for rival in cluster.etcd.rivals:
         is_cured = set(rival.addresses) <= leaving or is_cure
-        if rival.has_quorum and not (is_cured and cluster.quorum.holds):
+        if cluster.may_have_begun_anew or (
+            rival.has_quorum and not (is_cured and cluster.quorum.holds)
+        ):
             yield advice.about_rival(cluster, rival)
+    if cluster.api_is_empty and not cluster.etcd.rivals:
+        yield advice.about_empty_api(cluster.api_error)
 
 
 def locked(case: Case) -> Remarks:
