@@ -377,13 +377,13 @@ def about_stale_references(cluster: Cluster, *sources: str) -> Iterator[Objectio
             )
 
 
-def about_drift(found: Mapping[Drift, Sequence[str]], *, acceptable: bool) -> Objection:
+def about_drift(found: Mapping[Drift, Sequence[str]]) -> Objection:
     lines = "".join(f"  on {listed(names)}, {drift}\n" for drift, names in found.items())
     return Objection(
         f"kubeadm-config does not describe the nodes that run.\n{lines}"
-        "Put the flags in its extraArgs, and their files in its extraVolumes:",
+        "A replacement keeps its node's flags, but kubeadm's own upgrade does not. Give every node "
+        "the same flags, and put them in extraArgs, and their files in extraVolumes:",
         EDIT_CONFIG,
-        acceptable,
     )
 
 

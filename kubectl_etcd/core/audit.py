@@ -210,7 +210,7 @@ def _of_balancer(cluster: Cluster, endpoint: str, seen: frozenset[str]) -> Itera
 def _of_upkeep(audit: Audit) -> Iterator[Finding]:
     cluster = audit.cluster
     if found := node_drifts(cluster):
-        yield warning("config-drift", advice.about_drift(found, acceptable=True))
+        yield warning("config-drift", advice.about_drift(found))
     for objection in inventory_drift.drift(cluster):
         yield warning("inventory-drift", objection)
     nodes = [seat.node for seat in cluster.seats if seat.node and seat.member]

@@ -62,7 +62,7 @@ class Drift:
             return " ".join(f"--{self.flag}={value}" for value in values) or f"no --{self.flag}"
 
         new = spell(self.configured)
-        return f"{self.component} runs with {spell(self.running)}; a new node would get {new}"
+        return f"{self.component} runs with {spell(self.running)}; kubeadm-config gives it {new}"
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from kubectl_etcd.core.nodes import Flags
 from kubectl_etcd.core.settings.model import KUBELET_CONFIG, Tree
 from kubectl_etcd.core.verdicts import Objection
-from kubectl_etcd.core.words import listed, release_of
+from kubectl_etcd.core.words import release_of
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Problem:
 
 NO_KUBELET_CONFIG = Problem(
     "KubeletConfig",
-    "the ConfigMap kubelet-config is missing. On a control-plane node, as root: kubectl "
+    "the ConfigMap kubelet-config is missing. On a control-plane node, as root:\n    kubectl "
     "--kubeconfig /etc/kubernetes/admin.conf -n kube-system create configmap kubelet-config "
     f"--from-file=kubelet={KUBELET_CONFIG}",
     is_certain=True,
@@ -71,6 +71,6 @@ def objection(name: str, problems: Sequence[Problem]) -> Objection:
     fix = "\n".join(filter(None, (problem.fix for problem in problems)))
     way = "Mend that, and run this again."
     if checks := list(dict.fromkeys(p.check for p in problems if not p.is_certain)):
-        way += f" To do without {listed(checks)}, add --ignore-preflight-errors={','.join(checks)}."
+        way += f" If the join can do without it, add --ignore-preflight-errors={','.join(checks)}."
     lead = f"\nOn {name}, as root:" if fix else ""
-    return Objection(f"{name} fails kubeadm's checks.\n{lines}{way}{lead}", fix)
+    return Objection(f"{name} fails the checks before a join.\n{lines}{way}{lead}", fix)

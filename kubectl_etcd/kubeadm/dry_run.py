@@ -88,10 +88,13 @@ def checks(host: Host, config: KubeadmConfig, node: Identity) -> Checks:
 
 
 def errors_in(log: str) -> dict[str, str]:
-    found: dict[str, str] = {}
+    found: dict[str, list[str]] = {}
     for name, text in re.findall(r"(?m)^\s*\[ERROR ([^\]]+)\]: (.*)", log):
-        found[name] = f"{found[name]}; {text}" if name in found else text
-    return found
+        found.setdefault(name, []).append(text)
+    return {
+        name: f"{first} (and {len(others)} more)" if others else first
+        for name, (first, *others) in found.items()
+    }
 
 
 def own_ports(listeners: Collection[str]) -> frozenset[str]:

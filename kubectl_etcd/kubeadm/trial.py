@@ -24,7 +24,12 @@ SIGNING_SECONDS = 45
 NODES, PODS = "/api/v1/nodes", "/api/v1/namespaces/kube-system/pods"
 REQUESTS = "/apis/certificates.k8s.io/v1/certificatesigningrequests"
 ADMINS = "kubeadm:cluster-admins"
-_RIGHTS = "To give tokens their rights, on a control-plane node: kubeadm init phase bootstrap-token"
+TOKENS = "system:bootstrappers:kubeadm:default-node-token"
+# kubeadm's own ClusterRoleBindings, each with its role and its group.
+_MAY_READ = ("kubeadm:get-nodes", "kubeadm:get-nodes", TOKENS)
+_MAY_ASK = ("kubeadm:kubelet-bootstrap", "system:node-bootstrapper", TOKENS)
+_APPROVED = "system:certificates.k8s.io:certificatesigningrequests:nodeclient"
+_IS_APPROVED = ("kubeadm:node-autoapprove-bootstrap", _APPROVED, TOKENS)
 _PASSED = ("", "AlreadyExists")
 
 
@@ -64,7 +69,7 @@ class Trial:
             return
         if answer.reason not in ("", "NotFound"):
             lead = "a bootstrap token cannot read Nodes"
-            yield _problem("BootstrapToken", lead, answer, _RIGHTS)
+            yield _problem("BootstrapToken", lead, answer, _MAY_READ)
             return
         client = replace(client, variables=self.proxy_variables)
         if (
@@ -73,7 +78,7 @@ class Trial:
         ):
             lead = f"with its proxy variables, the kubelet would not reach {self.server}"
             yield Problem(
-                "KubeletProxy", f"{lead}: {answer.text}. Add that address to its NO_PROXY"
+                "KubeletProxy", f"{lead}: {answer.text}\n    Add that address to its NO_PROXY."
             )
             return
         user = self._certificate(client)
@@ -104,7 +109,7 @@ class Trial:
         answer = client.create(REQUESTS, {"metadata": metadata, "spec": spec})
         if answer.reason:
             lead = "a bootstrap token cannot ask for a kubelet's certificate"
-            return _problem("KubeletCertificate", lead, answer, _RIGHTS)
+            return _problem("KubeletCertificate", lead, answer, _MAY_ASK)
         path, status = f"{REQUESTS}/{answer.body['metadata']['name']}", Tree()
         deadline = time.monotonic() + SIGNING_SECONDS
         while "certificate" not in status and time.monotonic() < deadline:
@@ -125,9 +130,8 @@ class Trial:
         flags = ("--as=kubernetes-admin", f"--as-group={ADMINS}")
         answer = Client(self.donor, ADMIN_CONF, flags=flags).get(f"{PODS}?limit=1")
         if answer.reason == "Forbidden":
-            bind = f"kubectl create clusterrolebinding {ADMINS} --clusterrole=cluster-admin"
-            lead = f"the new admin.conf would be refused: {answer.text}"
-            yield Problem("ClusterAdmins", f"{lead}. To bind its group: {bind} --group={ADMINS}")
+            lead = "the new admin.conf would be refused"
+            yield _problem("ClusterAdmins", lead, answer, (ADMINS, "cluster-admin", ADMINS))
         elif answer.reason:
             yield Untried("the new admin.conf", f"on {self.donor.name}, {answer.text}")
 
@@ -159,11 +163,14 @@ class Trial:
                 yield _problem("MirrorPods", f"the API refuses a pod for {listed(failed)}", answer)
 
 
-def _problem(check: str, lead: str, answer: Answer, cure: str = "") -> Problem:
-    text = f"{lead}: {answer.text}"
-    if cure and answer.reason == "Forbidden":
-        text += f". {cure}"
-    return Problem(check, text)
+def _problem(check: str, lead: str, answer: Answer, binding: tuple[str, ...] = ()) -> Problem:
+    cure = _to_bind(*binding) if binding and answer.reason == "Forbidden" else ""
+    return Problem(check, f"{lead}: {answer.text}{cure}")
+
+
+def _to_bind(name: str, role: str, group: str) -> str:
+    command = f"kubectl create clusterrolebinding {name} --clusterrole={role} --group={group}"
+    return f". If kubeadm's binding for that is missing:\n    {command}"
 
 
 def _why_unsigned(status: Tree) -> str:
@@ -176,6 +183,6 @@ def _why_unsigned(status: Tree) -> str:
             f"{lead} was not signed within {SIGNING_SECONDS} s. Read the controller manager's log"
         )
     return (
-        f"{lead} was not approved within {SIGNING_SECONDS} s. See that a controller manager runs. "
-        f"{_RIGHTS}"
+        f"{lead} was not approved within {SIGNING_SECONDS} s. See that a controller manager runs"
+        f"{_to_bind(*_IS_APPROVED)}"
     )

@@ -83,7 +83,7 @@ def test_an_image_that_cannot_be_pulled(shared):
 def test_a_missing_kubelet_config(shared):
     shared.lab.kubectl(*SYSTEM, "delete", "configmap", "kubelet-config")
     said = refusal(shared, "KubeletConfig")
-    shared.lab["cp1"].sh(re.search("as root: (kubectl .*)", said)[1])
+    shared.lab["cp1"].sh(re.search("kubectl .*", said)[0])
     passes_the_plan(shared)
 
 
@@ -126,11 +126,12 @@ def test_a_kubelet_whose_proxy_does_not_lead_to_the_api(shared, undo):
     ],
 )
 def test_a_token_that_has_lost_a_right(shared, binding, check):
+    before = shared.lab.get("clusterrolebinding", binding)
     shared.lab.kubectl("delete", "clusterrolebinding", binding)
     said = refusal(shared, check)
-    shared.lab["cp1"].sh(re.search("control-plane node: (kubeadm .*)", said)[1])
-    shared.lab.get("clusterrolebinding", binding)
-    shared.lab.kubectl(*SYSTEM, "delete", "secrets", "--all")
+    shared.lab.kubectl(*re.search("kubectl (create .*)", said)[1].split())
+    after = shared.lab.get("clusterrolebinding", binding)
+    assert (after["roleRef"], after["subjects"]) == (before["roleRef"], before["subjects"])
 
 
 @pytest.mark.slow

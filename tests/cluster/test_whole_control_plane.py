@@ -55,8 +55,8 @@ def test_one_node_grows_to_three_once_every_host_is_fit_and_no_request_fails(des
         "ip link set eth1 up; ip link set void up; ip route replace default via 192.168.9.1"
     )
     lab["cp3"].sh("sysctl -w net.ipv4.ip_forward=0")
-    said = desk.change("add", *hosts, code=1).err
-    assert "cp3 fails kubeadm's checks" in said
+    said = desk.change("add", *hosts, code=3).err
+    assert "cp3 fails the checks before a join" in said
     assert "ip_forward" in said
     desk.assert_control_plane("cp1")
     desk.assert_erased("cp2")
