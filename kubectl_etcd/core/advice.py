@@ -155,6 +155,17 @@ def about_identity(cluster: Cluster) -> Objection | None:
     )
 
 
+def about_wrong_etcd(cluster: Cluster) -> Objection | None:
+    """Why nothing should be done with the etcd that answers, if it may not be the one meant."""
+    etcd = cluster.etcd
+    if cluster.api_is_empty and not etcd.rivals:
+        return about_empty_api(cluster.api_error)
+    older = next(filter(etcd.may_have_replaced, etcd.rivals), None)
+    if older and cluster.may_have_begun_anew:
+        return about_rival(cluster, older)
+    return about_identity(cluster)
+
+
 def without_quorum(cluster: Cluster) -> Objection:
     now = cluster.quorum
     ill = [member for member in cluster.etcd.voters if member.trouble]

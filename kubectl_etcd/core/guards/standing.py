@@ -18,7 +18,7 @@ def _is_accounted_for(member: Member) -> bool:
 
 def split_brain(case: Case) -> Remarks:
     cluster = case.cluster
-    if doubt := advice.about_identity(cluster):
+    if doubt := advice.about_wrong_etcd(cluster):
         yield doubt
     elif why := cluster.why_keys_are_unread or (not cluster.config and _NO_API):
         yield NotChecked(why)
@@ -37,12 +37,8 @@ def split_brain(case: Case) -> Remarks:
     is_cure = leaving and leaving <= outside and not case.intent.arrivals
     for rival in cluster.etcd.rivals:
         is_cured = set(rival.addresses) <= leaving or is_cure
-        if cluster.may_have_begun_anew or (
-            rival.has_quorum and not (is_cured and cluster.quorum.holds)
-        ):
+        if rival.has_quorum and not (is_cured and cluster.quorum.holds):
             yield advice.about_rival(cluster, rival)
-    if cluster.api_is_empty and not cluster.etcd.rivals:
-        yield advice.about_empty_api(cluster.api_error)
 
 
 def locked(case: Case) -> Remarks:
