@@ -55,6 +55,8 @@ class HostFacts:
     # The server that each kubeconfig names, by its path.
     kubeconfigs: Mapping[str, str] = field(default_factory=dict)
     cri_socket: str = ""
+    # As its etcd.yaml has it. A mirror pod may be stale, and kubeadm-config may never have known.
+    data_dir: str = ""
     # Where snapshots are kept, and where etcd's data is.
     free_bytes: int = 0
     data_free_bytes: int = 0

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import PurePosixPath
 
 from kubectl_etcd.core.addresses import API_PORT, canonical, host_of, is_ip, split, url
 
@@ -59,7 +60,10 @@ class StaticPod:
     @property
     def data_dir(self) -> str | None:
         """For etcd: where on the host it keeps data."""
-        return self.mounts.get(self.flag("data-dir") or "")
+        inside = PurePosixPath(self.flag("data-dir") or "")
+        mounts = {PurePosixPath(at): path for at, path in self.mounts.items()}
+        at = next((at for at in (inside, *inside.parents) if at in mounts), None)
+        return str(mounts[at] / inside.relative_to(at)) if at and mounts[at] else None
 
     def api_url(self, own_address: str) -> str:
         """For an API server."""

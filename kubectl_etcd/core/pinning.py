@@ -190,6 +190,7 @@ def departure_of(survey: Survey, seat: Seat) -> Departure:
             o.was_rival and o.address == seat.address for _, o in unerased(survey.cluster)
         ),
     )
+    if not (facts := survey.departing_host(old)):
+        return old
     # A host proved by its CA loses that proof when it is reset.
-    facts = survey.departing_host(old)
-    return replace(old, machine_id=facts.machine_id) if facts else old
+    return replace(old, machine_id=facts.machine_id, data_dir=facts.data_dir or old.data_dir)

@@ -29,11 +29,12 @@ def snapshot_keeper(survey: Survey, intent: Intent, but: str = "") -> Seat | Non
 
 
 def installation_at(survey: Survey, seat: Seat) -> Installation:
-    """A stacked member's is known from kubeadm-config, and so is not read from its host."""
+    """Of a stacked member's, only the data folder is read from its host."""
     config = survey.cluster.config
     assert config is not None
     if found := survey.seat_installation(seat):
         return found
-    data_dir = (seat.node and seat.node.data_dir) or config.data_dir
+    facts, node = survey.seat_host(seat), seat.node
+    data_dir = (facts and facts.data_dir) or (node and node.data_dir) or config.data_dir
     flags = {"data-dir": (data_dir,), "trusted-ca-file": (f"{config.pki_dir}/etcd/ca.crt",)}
     return Installation("", StaticPod(ETCD, flags, mounts={data_dir: data_dir}))

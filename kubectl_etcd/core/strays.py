@@ -49,5 +49,5 @@ def recognised(cluster: Cluster, facts: HostFacts) -> Departure | None:
     if not has_ca or f"{MANIFESTS_DIR}/{API_SERVER}.yaml" not in facts.leftovers:
         return None
     data_dir = cluster.config.data_dir if cluster.config else DEFAULT_DATA_DIR
-    identity = (facts.hostname, facts.peer_facing_address, data_dir)
+    identity = (facts.hostname, facts.peer_facing_address, facts.data_dir or data_dir)
     return Departure(*identity, machine_id=facts.machine_id, was_rival=True)

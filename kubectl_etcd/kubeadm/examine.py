@@ -2,8 +2,9 @@
 
 import base64
 import time
-from collections.abc import Iterable
+from collections.abc import Collection
 from dataclasses import replace
+from functools import cache
 from posixpath import basename, dirname
 
 import yaml
@@ -16,15 +17,18 @@ from kubectl_etcd.core.nodes import (
     COMPONENTS,
     DEFAULT_DATA_DIR,
     DEFAULT_PKI_DIR,
+    ETCD,
     KUBERNETES_DIR,
     MANIFESTS_DIR,
     PARKED_DIR,
     KubeadmConfig,
 )
+from kubectl_etcd.core.settings.pods import as_static_pod, tree_of
 from kubectl_etcd.hosts import jobs, safety_net
 from kubectl_etcd.hosts.host import Host
 from kubectl_etcd.hosts.report import REPORTING, Report
 from kubectl_etcd.kubeadm.paths import ADDON_DIR, KUBECONFIGS, PROCESSES, SETTINGS_DIR, SNAPSHOT_DIR
+from kubectl_etcd.kubeadm.settings import pods_in
 from kubectl_etcd.support.certificates import pins
 
 MOST_FILES = 500
@@ -51,6 +55,9 @@ done
 (cd {KUBERNETES_DIR} && grep -so 'server: *https[^ ]*' {KUBECONFIGS}) 2>/dev/null | each kubeconfig
 grep -sho 'unix://[^ "]*' /var/lib/kubelet/instance-config.yaml /var/lib/kubelet/kubeadm-flags.env |
   each cri-socket
+for file in {MANIFESTS_DIR}/etcd.yaml {PARKED_DIR}/etcd.yaml; do
+  [ ! -f "$file" ] || say etcd-manifest "$(base64 -w0 "$file")"
+done
 say free "$(free_at {SNAPSHOT_DIR})"; say data-free "$(free_at "$data_dir")"
 for folder in "$data_dir"/{ASIDE_FOLDER}/before-*; do [ ! -d "$folder" ] || say old "$folder"; done
 for file in {SNAPSHOT_DIR}/*.db; do [ ! -f "$file" ] || say snapshot "${{file##*/}}"; done
@@ -78,11 +85,11 @@ say clock "$(date +%s)"
 def examine(
     host: Host,
     config: KubeadmConfig,
-    paths: Iterable[str],
+    paths: Collection[str],
     peer: str,
     *,
     ask_version: bool,
-    data_dirs: Iterable[str] = (),
+    data_dirs: Collection[str] = (),
 ) -> HostFacts:
     """`paths` are files or folders to hash, and `peer` is the address of another member."""
     traces = [
@@ -102,6 +109,10 @@ def examine(
         ask_version="yes" if ask_version else "",
     )
     facts = parse_facts(output.decode(errors="replace"), time.time())
+    if facts.data_dir not in ("", config.data_dir):
+        moved = replace(config, data_dir=facts.data_dir)
+        others = (config.data_dir, *data_dirs)
+        return examine(host, moved, paths, peer, ask_version=ask_version, data_dirs=others)
     return replace(facts, is_this_machine=host.is_this_machine, is_through_pod=host.is_through_pod)
 
 
@@ -140,12 +151,19 @@ def parse_facts(output: str, now: float) -> HostFacts:
         manifest_copies=copies,
         kubeconfigs={f"{KUBERNETES_DIR}/{name}": server.strip() for name, _, server in servers},
         cri_socket=one("cri-socket"),
+        data_dir=_data_dir_in(one("etcd-manifest")),
         free_bytes=said.number("free"),
         data_free_bytes=said.number("data-free"),
         old_data=tuple(said["old"]),
         snapshots=tuple(said["snapshot"]),
         kept_settings=tuple(said["settings"]),
     )
+
+
+@cache
+def _data_dir_in(encoded_manifest: str) -> str:
+    pod = pods_in({"": base64.b64decode(encoded_manifest)}).get(ETCD)
+    return (as_static_pod(tree_of(pod, ETCD)).data_dir or "").rstrip("/") if pod else ""
 
 
 def component_in(manifest: bytes) -> str | None:

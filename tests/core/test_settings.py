@@ -182,6 +182,8 @@ def test_a_file_that_the_reset_would_delete_is_drift():
 
 def test_a_moved_data_folder_is_known():
     assert choice(source(1, etcd(1, data="/ssd/etcd"))).carried().data_dir == "/ssd/etcd"
+    below = etcd(1, "--data-dir=/var/lib/etcd/main/")
+    assert choice(source(1, below)).carried().data_dir == "/var/lib/etcd/main"
 
 
 def test_a_flag_in_a_file_comes_with_that_file_and_not_twice():

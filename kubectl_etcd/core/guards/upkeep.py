@@ -81,7 +81,8 @@ def _disk_space(case: Case) -> Remarks:
             yield NotChecked(f"{seat.name}'s host was not examined")
         # What a compaction leaves to be copied is known only afterwards, and judged then.
         elif facts.data_free_bytes < needed and not case.plan.having(Action.COMPACT):
-            yield advice.about_space(seat.name, config.data_dir, facts.data_free_bytes, needed)
+            folder = facts.data_dir or config.data_dir
+            yield advice.about_space(seat.name, folder, facts.data_free_bytes, needed)
 
 
 DEFRAG_GUARDS: dict[str, tuple[Guard, ...]] = {
