@@ -52,6 +52,17 @@ def test_a_stopped_member_protects_the_others_and_is_rebuilt_without_acceptance(
 
 @pytest.mark.slow
 @pytest.mark.lab(spares=0)
+def test_a_frozen_member_is_removed_once_that_risk_is_accepted(desk):
+    desk.make_leader("cp1")
+    desk.run_pod("web", "cp3")
+    desk.lab["cp3"].sh("pkill -STOP -x etcd")
+    desk.change("remove", "cp3", "--accept", "unhealthy-member")
+    desk.assert_control_plane("cp1", "cp2")
+    desk.assert_erased("cp3")
+
+
+@pytest.mark.slow
+@pytest.mark.lab(spares=0)
 def test_a_budget_does_not_hold_up_a_dead_node_and_a_reinstalled_host_is_a_newcomer(desk):
     desk.make_leader("cp1")
     desk.run_pod("db", "cp3")
