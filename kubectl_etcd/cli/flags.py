@@ -147,6 +147,10 @@ def change(
         list[str] | None,
         Option(metavar="NAMES", help="As in kubeadm: checks whose errors are warnings, or all."),
     ] = None,
+    without_setting: Annotated[
+        list[str] | None,
+        Option(metavar="TEXT", help="Do not carry over the settings that have TEXT in the plan."),
+    ] = None,
     output: Annotated[
         Document | None,
         Option("--output", "-o", metavar="json|yaml", help="The plan or result, for scripts."),
@@ -159,6 +163,8 @@ def change(
         raise BadInput(f"--accept: there is no guard {guard!r}. A refusal names its guard.")
     if hook is not None and not hook.strip():
         raise BadInput("--hook is empty.")
+    if not all(map(str.strip, without_setting or ())):
+        raise BadInput("--without-setting is empty.")
     conduct = Conduct(
         dry_run,
         accepted,
@@ -166,6 +172,7 @@ def change(
         not no_snapshot,
         hook,
         ignored_preflight=_preflight_checks(ignore_preflight_errors or []),
+        without_settings=tuple(without_setting or ()),
     )
     return ChangeFlags(conduct, yes, output)
 

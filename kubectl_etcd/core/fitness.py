@@ -47,16 +47,17 @@ def of_kubelet(
             return flags[flag][-1].lower() not in ("false", "0", "f")
         return bool(by_default if config.get(field) is None else config[field])
 
+    is_certain = not {"config", "config-dir"} & set(flags)  # other files may say otherwise
     if has_swap and fails_on("fail-swap-on", "failSwapOn", by_default=True):
         text = "swap is on, and the kubelet would not start. Take it out of /etc/fstab too"
-        yield Problem("Swap", text, "swapoff -a", is_certain=True)
+        yield Problem("Swap", text, "swapoff -a", is_certain)
     is_recent = (release_of(version) or ()) >= (1, 35)
     if has_cgroup_v1 and fails_on("fail-cgroupv1", "failCgroupV1", by_default=is_recent):
         text = (
             "the host has cgroup v1, and the kubelet would not start. Boot it with cgroup v2, or "
             "set failCgroupV1: false in the ConfigMap kubelet-config"
         )
-        yield Problem("CgroupV1", text, is_certain=True)
+        yield Problem("CgroupV1", text, is_certain=is_certain)
 
 
 def standing(problems: Iterable[Problem], ignored: Collection[str]) -> tuple[Problem, ...]:

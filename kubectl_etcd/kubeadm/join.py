@@ -50,9 +50,8 @@ for image in $images; do
   if command -v crictl >/dev/null; then
     set -- crictl ${socket:+"--runtime-endpoint=$socket"}
     "$@" inspecti "$image" >/dev/null 2>&1 || said=$("$@" pull "$image" 2>&1)
-  else
-    set -- ctr -n k8s.io images
-    "$@" list -q | grep -qF "$image" || said=$("$@" pull "$image" 2>&1)
+  else  # ctr knows nothing of the runtime's mirrors and credentials, so it cannot try a pull
+    ctr -n k8s.io images list -q 2>/dev/null | grep -qF "$image" || echo "[UNTRIED] $image"
   fi || fail "[ERROR ImagePull]: $image: $(printf %s "$said" | tail -n 1)"
 done
 """
@@ -157,6 +156,10 @@ def _start(
     writes = (f"put_text {INPUT_DIR}/{name} 600 {shlex.quote(texts[name])}\n" for name in texts)
     ignored = ",".join(inputs.ignored_checks)
     jobs.start(host, f"{_BEGIN}{''.join(writes)}{script}", ignored=ignored, **more)
+
+
+def untried_images(log: str) -> list[str]:
+    return re.findall(r"(?m)^\[UNTRIED\] (.*)", log)
 
 
 def phase_in(log: str) -> str | None:

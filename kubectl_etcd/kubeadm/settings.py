@@ -5,6 +5,7 @@ import json
 import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass
+from posixpath import basename
 from typing import Any
 
 import yaml
@@ -109,7 +110,10 @@ def parse(output: str) -> Reading:
     )
     found = (c for pem in files("certificate").values() for c in certificates.parse(pem)[:1])
     names = tuple(name for each in found for name in certificates.describe(each, "").names)
-    node = NodeSettings(pods_in(files("manifest")), kubelet=kubelet, certificate_names=names)
+    pods = pods_in(manifests := files("manifest"))
+    each = ((path, pods_in({path: data})) for path, data in manifests.items())
+    differing = tuple(path for path, own in each if any(own[name] != pods[name] for name in own))
+    node = NodeSettings(pods, {}, differing, kubelet=kubelet, certificate_names=names)
     read_from = files("manifest", "unit", "drop-in", "variables", "config", "file").items()
     return Reading(node, {p.replace(PARKED_DIR, MANIFESTS_DIR): data for p, data in read_from})
 
@@ -120,8 +124,9 @@ def _is_hand_written(path: str) -> bool:
 
 
 def pods_in(files: Mapping[str, bytes]) -> dict[str, Tree]:
-    """By component. Of two files for one pod, a kubelet that starts runs the later."""
-    pods = (tree for tree in map(tree_in, files.values()) if tree and is_pod(tree))
+    """By component. Of two files for one pod, the one with kubeadm's name counts."""
+    paths = sorted(files, key=lambda path: basename(path).removesuffix(".yaml") in COMPONENTS)
+    pods = (tree for tree in (tree_in(files[path]) for path in paths) if tree and is_pod(tree))
     return {pod["metadata"]["name"]: pod for pod in pods if pod["metadata"]["name"] in COMPONENTS}
 
 

@@ -21,6 +21,8 @@ from kubectl_etcd.support.threads import each, spawn
 
 # The controller manager may have just died with its node, and its lease has to run out.
 SIGNING_SECONDS = 45
+# Of a common name, as the library insists.
+LONGEST_NAME = 64
 NODES, PODS = "/api/v1/nodes", "/api/v1/namespaces/kube-system/pods"
 REQUESTS = "/apis/certificates.k8s.io/v1/certificatesigningrequests"
 ADMINS = "kubeadm:cluster-admins"
@@ -85,6 +87,9 @@ class Trial:
         if isinstance(user, Problem):
             yield user
             return
+        if len(f"system:node:{self.name}") > LONGEST_NAME:
+            yield Untried("registering the Node", "its name is too long for a trial certificate")
+            return
         client = replace(client, kubeconfig=kubeconfig(self.server, self.ca, user))
         node = {"apiVersion": "v1", "kind": "Node", "metadata": {"name": self.name}}
         if (answer := client.create(f"{NODES}?dryRun=All", node)).reason not in _PASSED:
@@ -95,7 +100,7 @@ class Trial:
         key, pem = ec.generate_private_key(ec.SECP256R1()), serialization.Encoding.PEM
         parts = {
             NameOID.ORGANIZATION_NAME: "system:nodes",
-            NameOID.COMMON_NAME: f"system:node:{self.name}"[:64],
+            NameOID.COMMON_NAME: f"system:node:{self.name}"[:LONGEST_NAME],
         }
         subject = x509.Name([x509.NameAttribute(oid, value) for oid, value in parts.items()])
         request = x509.CertificateSigningRequestBuilder(subject).sign(key, hashes.SHA256())

@@ -12,6 +12,7 @@ from kubectl_etcd.core.external.inventory_drift import inventory_change
 from kubectl_etcd.core.hosts import HostFacts, HostFailure
 from kubectl_etcd.core.intent import Departure, Intent, Request, Swap
 from kubectl_etcd.core.plan import UNOBSERVABLE, Action, Plan, Step
+from kubectl_etcd.core.settings.declining import declined
 from kubectl_etcd.core.survey import Survey
 from kubectl_etcd.core.verdicts import Refused, refusals
 from kubectl_etcd.core.words import command, counted, listed
@@ -98,8 +99,9 @@ def _change(
     intent = intent_for(request, cluster, session, surveyor)
     if intent.finished_at:
         return _already_finished(intent)
+    is_recorded, intent = intent in cluster.operations, declined(intent, conduct.without_settings)
     run = Run(session, surveyor, reporter, conduct, intent, Survey(cluster), tries_links=True)
-    if intent in cluster.operations:
+    if is_recorded:
         _resume(run)
     strays = {old.address for old in intent.departures if old.is_stray} - session.suspects
     session.suspects |= strays
@@ -196,7 +198,7 @@ def _confirm_under_the_lock(run: Run) -> Plan:
     proposal = run.approved(settle=COMING_UP_SECONDS if run.is_recorded else FIRST_SETTLE_SECONDS)
     stored = next((i for i in run.cluster.operations if i.id == run.intent.id), None)
     if run.is_recorded:
-        is_same = stored == run.intent
+        is_same = bool(stored and declined(stored, run.conduct.without_settings) == run.intent)
     else:
         is_same = all(m.id in known or not m.name for m in run.cluster.etcd.members)
     if not is_same or not proposal.plan.follows(run.agreed.plan):

@@ -60,6 +60,7 @@ class Conduct:
     flags: tuple[str, ...] = ()
     # kubeadm's names for its checks, in lower case, or "all" alone.
     ignored_preflight: tuple[str, ...] = ()
+    without_settings: tuple[str, ...] = ()
 
     @property
     def words(self) -> tuple[str, ...]:
@@ -68,4 +69,6 @@ class Conduct:
         hook = ("--hook", self.hook) if self.hook else ()
         checks = ",".join(self.ignored_preflight)
         ignored = ("--ignore-preflight-errors", checks) if checks else ()
-        return (*accepted, *(() if self.snapshot else ("--no-snapshot",)), *hook, *ignored)
+        without = (f"--without-setting={text}" for text in self.without_settings)
+        snapshot = () if self.snapshot else ("--no-snapshot",)
+        return (*accepted, *snapshot, *hook, *ignored, *without)

@@ -35,6 +35,13 @@ def test_what_is_no_pod_is_kept_and_not_compared():
     assert (found.node.manifests, set(found.files)) == ({}, set(files))
 
 
+def test_of_two_files_for_one_pod_kubeadms_counts_and_one_that_differs_is_named():
+    files = {"/m/etcd.yaml": POD % 1, "/m/etcd.yaml.bak": POD % 2, "/m/same": POD % 1}
+    found = settings.parse(report(manifest=files)).node
+    assert found.manifests["etcd"]["spec"]["containers"][0]["command"][1] == "--v=1"
+    assert found.differing_copies == ("/m/etcd.yaml.bak",)
+
+
 def test_a_stopped_kubelets_flags_come_from_its_files_and_a_running_ones_from_its_process():
     files = {
         "variables": {"/etc/default/kubelet": '# A=--v=9\nA="--v=2 \\\n  --max-pods 5"\n'},

@@ -3,8 +3,10 @@
 import re
 
 import pytest
+import yaml
 
 from tests.cluster.likeness import portrait
+from tests.lab.shell import wait_for
 from tests.lab.tuning import MANIFESTS, tune
 from tests.lab.witness import witness
 
@@ -93,3 +95,24 @@ def test_a_join_that_the_operator_runs_cannot_bring_settings(desk):
     refused = desk.refusals("replace", "cp3")
     assert refused.refusals == {"config-drift"}
     assert "--quota-backend-bytes" in refused.err
+
+
+@pytest.mark.slow
+@pytest.mark.lab(nodes=1, custom=True)
+def test_encryption_that_only_the_manifests_know_of_cannot_be_accepted_away(desk):
+    config = yaml.safe_load(desk.config_map("kubeadm-config")["ClusterConfiguration"])
+    with desk.kubeadm_config(apiServer=config["apiServer"] | {"extraArgs": None}):
+        refused = desk.refusals("add", "--accept", "config-drift")
+    assert refused.refusals == {"config-drift"}
+    assert "--encryption-provider-config" in refused.err
+
+
+@pytest.mark.slow
+def test_the_flag_that_killed_a_node_can_be_left_out_of_its_replacement(desk):
+    lab, bad = desk.lab, "--no-such-flag"
+    lab["cp3"].sh(f"sed -i 's/^    - etcd$/&\\n    - {bad}/' {MANIFESTS}/etcd.yaml")
+    wait_for("etcd to stop", lambda: not lab["cp3"].runs("etcd"))
+    replace = ("replace", "cp3", "--with", "cp4")
+    assert "--without-setting" in desk.change(*replace, "--timeout", "40s", code=1).err
+    desk.change(*replace, f"--without-setting={bad}")
+    desk.assert_control_plane("cp1", "cp2", "cp4")

@@ -30,6 +30,11 @@ def test_only_a_check_that_a_join_can_survive_is_ignored():
     assert "--ignore-preflight-errors=NumCPU." in fitness.objection("cp4", problems).message
 
 
+def test_swap_can_be_ignored_where_other_files_configure_the_kubelet():
+    found = fitness.of_kubelet({}, {"config-dir": ("/d",)}, "", has_swap=True, has_cgroup_v1=False)
+    assert [(problem.check, problem.is_certain) for problem in found] == [("Swap", False)]
+
+
 def test_a_kernel_setting_comes_with_its_command():
     errors = {"FileContent": "/proc/sys/net/ipv4/ip_forward contents are not set to 1"}
     (problem,) = fitness.of_kubeadm(errors)

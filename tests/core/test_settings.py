@@ -2,16 +2,19 @@
 
 import json
 from dataclasses import replace
+from datetime import UTC, datetime
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kubectl_etcd.core.intent import Arrival
+from kubectl_etcd.core.errors import BadInput
+from kubectl_etcd.core.intent import Arrival, Intent, Swap
 from kubectl_etcd.core.members import Member
 from kubectl_etcd.core.nodes import API_SERVER, ETCD, KubeadmConfig, Node, parse_flags
 from kubectl_etcd.core.settings import applying, beyond, trees
 from kubectl_etcd.core.settings.carrying import Choice
+from kubectl_etcd.core.settings.declining import declined
 from kubectl_etcd.core.settings.kubelet import flags_in
 from kubectl_etcd.core.settings.model import Carried, Kubelet, NodeSettings
 from kubectl_etcd.core.settings.renaming import counterpart, portable_text, renamed
@@ -48,9 +51,9 @@ def kubelet(*words, files=None, **config):
 def source(n, *pods, own=None, is_dead=False, **more):
     built = {ETCD: etcd(n), API_SERVER: api(n)}
     running = built | {each["metadata"]["name"]: each for each in pods}
-    node = NodeSettings(running, {}, built, own or kubelet())
+    node = NodeSettings(running, built=built, kubelet=own or kubelet())
     if is_dead:
-        node = NodeSettings({}, running, built, failure="its host cannot be read")
+        node = NodeSettings({}, running, built=built, failure="its host cannot be read")
     return Source(f"cp{n}", node, {f"cp{n}": "cp4", f"10.0.0.{n}": "10.0.0.4"}, **more)
 
 
@@ -142,7 +145,7 @@ def test_the_usual_number_of_pods_is_no_setting():
         ),
         (etcd(1, "--wal-dir=/wal"), "etcd --wal-dir=/wal", True),
         (api(1, "--bind-address=172.16.0.1"), "kube-apiserver --bind-address=172.16.0.1", True),
-        (api(1, image="api:v1.33.0"), "kube-apiserver image: api:v1.33.0", False),
+        (api(1, image="api:v1.34.0"), "kube-apiserver image: api:v1.34.0", False),
     ],
 )
 def test_what_would_harm_the_new_node_is_left_out(tuned, setting, is_drift):
@@ -178,6 +181,70 @@ def test_a_file_that_the_reset_would_delete_is_drift():
     files = {"cp1": {"/etc/kubernetes/pki/oidc.crt": "aa"}}
     assert lacks(choice(old, files=files)) == {}
     assert any(lacks(choice(old, files=files, is_old_reset_first=True)).values())
+
+
+def test_no_advice_overwrites_another_nodes_file():
+    old = source(1, own=kubelet(clientCAFile="/var/lib/kubelet/ca"))
+    files = {"cp1": {"/var/lib/kubelet/ca": "aa"}, "cp2": {"/var/lib/kubelet/ca": "bb"}}
+    (found,) = choice(old, files=files, is_old_reset_first=True).carried().omissions
+    assert found.cure.startswith("On cp1, point the setting at a copy")
+
+
+def test_a_nodes_own_certificate_is_never_copied_and_the_new_hosts_own_serves():
+    pki = "/etc/kubernetes/pki/etcd"
+    mounted = source(1, api(1, volumes=[("more", pki, "Directory")]))
+    files = {"cp1": {f"{pki}/peer.key": "aa", f"{pki}/ca.key": "bb"}}
+    assert choice(mounted, files=files).carried().copies == ()
+
+    path = "/var/lib/kubelet/pki/own.crt"
+    old = source(1, own=kubelet(tlsCertFile=path, resolvConf="/etc/resolv.conf"))
+    files = {"cp1": {path: "aa", "/etc/resolv.conf": "a"}, "": {"/etc/resolv.conf": "b"}}
+    assert lacks(choice(old, files=files)) == {f"kubelet tlsCertFile: {path}": True}
+    files[""][path] = "cc"
+    assert lacks(choice(old, files=files)) == {}
+
+
+def test_no_api_server_is_left_without_authorization():
+    old = source(1, api(1, "--authorization-config=/az/a", volumes=[("az", "/az", "Directory")]))
+    built = {API_SERVER: api(1, "--authorization-mode=Node,RBAC")}
+    old = replace(old, node=replace(old.node, built=built))
+    without = "kube-apiserver without --authorization-mode"
+    assert without in gets(choice(old, files={"cp1": {"/az/a": "aa"}}))
+    assert without not in gets(choice(old))
+
+
+@pytest.mark.parametrize("is_dead", [False, True])
+def test_a_node_that_missed_an_upgrade_passes_on_nothing_of_its_release(is_dead):
+    old = source(1, etcd(1, "--experimental-x=1", image="etcd:3.5.21-0"), is_dead=is_dead)
+    chosen = choice(old, *(source(n, etcd(n, "--x=1", image="etcd:3.6.4-0")) for n in (2, 3)))
+    assert gets(chosen) == {"etcd --x=1", "etcd image: etcd:3.6.4-0"}
+    assert lacks(chosen) == {"etcd --experimental-x=1": not is_dead}
+
+
+def test_a_sidecar_among_the_init_containers_stays_one():
+    sidecar = {"name": "kms", "restartPolicy": "Always", "env": [{"name": "A", "value": "hush"}]}
+    tuned = api(1)
+    tuned["spec"] |= {"initContainers": [sidecar], "restartPolicy": "Always"}
+    chosen = choice(source(1, tuned))
+    assert chosen.carried().settings == {(API_SERVER, "spec", "initContainers"): [sidecar]}
+    assert gets(chosen) == {"kube-apiserver initContainers: kms"}
+
+
+def test_a_setting_can_be_left_out_unless_the_data_depends_on_it():
+    own = kubelet("--v=3", "--max-pods=9", files={DEFAULTS: "A=--max-pods=9"})
+    new = arrival(choice(source(1, api(1, "--v=4", "--etcd-prefix=/p"), own=own)))
+    intent = Intent(
+        "id", (), 1, (Swap(None, new),), (), True, "ops", datetime(2026, 1, 1, tzinfo=UTC)
+    )
+    less = declined(intent, ["--v=", DEFAULTS])
+    (carried,) = (each.carried for each in less.arrivals)
+    assert {path[2] for path in carried.settings} == {"etcd-prefix", "max-pods"}
+    assert (carried.kubelet_arguments, carried.copies) == ({"max-pods": ("9",)}, ())
+    assert declined(less, ["--v=", DEFAULTS]) == less
+    refused = {"prefix": "cannot do without", "--w=": "no setting", "max-pods": "kubelet's files"}
+    for text, cause in refused.items():
+        with pytest.raises(BadInput, match=cause):
+            declined(intent, [text])
 
 
 def test_a_moved_data_folder_is_known():
@@ -275,6 +342,7 @@ def test_what_describes_one_machine_is_taken_out_of_a_file():
 
 def test_the_plan_shows_no_secret():
     assert describe((ETCD, "env", "S3_SECRET"), {"value": "hush"}) == "etcd S3_SECRET"
+    assert describe((ETCD, "flags", "s3-secret"), ["hush"]) == "etcd --s3-secret=***"
     assert "hush" not in describe((API_SERVER, "env", "HTTPS_PROXY"), {"value": "http://u:hush@p"})
 
 

@@ -14,10 +14,9 @@ from kubectl_etcd.core.errors import Interrupted
 from kubectl_etcd.operations.options import Access, Conduct
 
 joins_nodes = with_flags(how=flags.change, access=flags.access)
-changes_nodes = with_flags(("ignore_preflight_errors",), how=flags.change, access=flags.access)
-changes = with_flags(
-    ("ignore_preflight_errors", "hook", "no_snapshot"), how=flags.change, access=flags.access
-)
+_OF_A_JOIN = ("ignore_preflight_errors", "without_setting")
+changes_nodes = with_flags(_OF_A_JOIN, how=flags.change, access=flags.access)
+changes = with_flags((*_OF_A_JOIN, "hook", "no_snapshot"), how=flags.change, access=flags.access)
 ForScripts = Annotated[
     Document | None, Option("--output", "-o", metavar="json|yaml", help="For scripts.")
 ]

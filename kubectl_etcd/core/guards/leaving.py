@@ -83,9 +83,15 @@ def last_key(case: Case) -> Remarks:
         if only_here:
             others = listed((other.hostname for other in staying), "or")
             where = f"no copy is on {others}" if staying else "no node that stays could be reached"
+            cure = "Copy each to the same path on a node that stays"
+            if differing := [p for p in only_here if any(p in other.files for other in staying)]:
+                cure = (
+                    f"The others have another {listed(differing)}, so do not overwrite theirs. If "
+                    f"{old.name}'s is out of date, move it elsewhere on {old.name}. If not, merge "
+                    "the two on every node. Copy any other file to a node that stays"
+                )
             yield Objection(
-                f"{old.name} has {listed(only_here)}, and {where}.\n"
-                "Copy each to the same path on a node that stays, and run this again."
+                f"{old.name} has {listed(only_here)}, and {where}.\n{cure}, and run this again."
             )
 
 

@@ -7,7 +7,7 @@ from kubectl_etcd.core.addresses import host_of, is_ip, is_loopback
 from kubectl_etcd.core.drift import STORAGE_FLAGS
 from kubectl_etcd.core.intent import Arrival
 from kubectl_etcd.core.marks import is_of_the_machine
-from kubectl_etcd.core.nodes import API_SERVER, OLD_ZONE_LABEL, ZONE_LABEL, Node
+from kubectl_etcd.core.nodes import API_SERVER, MANIFESTS_DIR, OLD_ZONE_LABEL, ZONE_LABEL, Node
 from kubectl_etcd.core.settings.carrying import Choice
 from kubectl_etcd.core.settings.kubelet import flags_in
 from kubectl_etcd.core.settings.model import KUBELET_CONFIG, Carried, Omission
@@ -55,6 +55,15 @@ def of_unread(choice: Choice, *, is_alive: bool) -> Iterator[Omission]:
     if choice.kubelet_config is None and (read or (old and old.node.kubelet.config)):
         reason = "the ConfigMap kubelet-config cannot be read, so there is nothing to compare with"
         yield Omission(f"edits to {KUBELET_CONFIG}", reason, "Make that ConfigMap readable")
+
+
+def of_copies(choice: Choice) -> Iterator[Omission]:
+    for path in choice.old.node.differing_copies if choice.old else ():
+        yield Omission(
+            f"what only {path} has",
+            "it differs from kubeadm's own file, and the kubelet may run either",
+            f"Keep the right one under kubeadm's name, and move the other out of {MANIFESTS_DIR}",
+        )
 
 
 def of_certificate(choice: Choice, shared_addresses: Collection[str]) -> Iterator[Omission]:

@@ -9,7 +9,7 @@ from typing import Any
 
 from kubectl_etcd.core.hosts import UNCOPYABLE
 from kubectl_etcd.core.inheritance import is_within
-from kubectl_etcd.core.nodes import COMPONENTS, ETCD, KubeadmConfig
+from kubectl_etcd.core.nodes import API_SERVER, COMPONENTS, ETCD, KubeadmConfig
 from kubectl_etcd.core.settings.kubelet import flags_in, is_blank
 from kubectl_etcd.core.settings.limits import omission_of
 from kubectl_etcd.core.settings.model import (
@@ -23,9 +23,9 @@ from kubectl_etcd.core.settings.model import (
     Settings,
     Tree,
 )
-from kubectl_etcd.core.settings.needs import Need, needs_of
+from kubectl_etcd.core.settings.needs import Need, is_given, needs_of
 from kubectl_etcd.core.settings.pods import as_static_pod, host_path, tree_of
-from kubectl_etcd.core.settings.sources import Candidate, Source, agreed
+from kubectl_etcd.core.settings.sources import Candidate, Source, agreed, is_of_another_release
 from kubectl_etcd.core.settings.trees import changed
 from kubectl_etcd.core.settings.words import describe
 from kubectl_etcd.core.words import listed
@@ -33,6 +33,7 @@ from kubectl_etcd.core.words import listed
 # The SHA-256 of each file by its path, as in HostFacts.
 Files = Mapping[str, str]
 DEFAULT_MAX_PODS, _MAX_PODS = 110, (KUBELET, "flags", "max-pods")
+_MODE, _AUTHORIZATION = ((API_SERVER, "flags", f"authorization-{x}") for x in ("mode", "config"))
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,7 @@ class Choice:
     kubelet: Kubelet = field(default_factory=Kubelet)
     # The old host is reset before the join.
     is_old_reset_first: bool = False
+    is_new_reset_first: bool = False
     # By node name, once the hosts have been asked about `paths`. The new host's are under "".
     files: Mapping[str, Files] = field(default_factory=dict)
 
@@ -58,6 +60,9 @@ class Choice:
         omissions: list[Omission] = []
         for part in (*(c for c in COMPONENTS if c != ETCD or not self.config.external), KUBELET):
             own = self._settings(self.old, part) if self.old else None
+            if self.old and own is not None and is_of_another_release(self.old, self.peers, part):
+                omissions += self._outdated(self.old, part, own)
+                own = None
             if own is None or not self._was_read(self.old, part):
                 common, disputed = self._of_peers(part)
                 found |= common
@@ -74,6 +79,14 @@ class Choice:
                     omissions.append(omission)
                 del found[path]
         return found, omissions
+
+    def _outdated(self, old: Source, part: str, own: Settings) -> Iterator[Omission]:
+        """Another release's flags may stop this one, and an older etcd cannot join."""
+        reason, common = f"{old.name} runs another release than the others", self._of_peers(part)[0]
+        cure = f"Bring {old.name} to their release first" * self._was_read(old, part)
+        for path, value in own.items():
+            if path not in common:
+                yield Omission(describe(path, value), reason, cure * (path[-1] != "image"))
 
     def _shown(self, old: Source, found: Mapping[Path, Candidate]) -> dict[Path, Candidate]:
         """A Node always tells how many pods it takes, which is a setting only if it stands out."""
@@ -134,6 +147,9 @@ class Choice:
                 omissions.append(Omission(describe(path, settings.pop(path)), *lack.args))
         for path in self._without_their_volume(settings):
             settings.pop(path)
+        if _MODE in settings and not (settings[_MODE] or settings.get(_AUTHORIZATION)):
+            reason = "the API server would allow every request"
+            omissions.append(Omission(describe(_MODE, settings.pop(_MODE)), reason))
         kept = (need for path in settings for need in self._needs[path])
         pod = self._pods(settings).get(ETCD)
         data_dir = (as_static_pod(pod).data_dir or "").rstrip("/") if pod else ""
@@ -153,11 +169,14 @@ class Choice:
         """`kubeadm reset` empties these folders."""
         return any(is_within(file, folder) for folder in (self.config.pki_dir, KUBELET_DIR))
 
+    @property
+    def _move_out(self) -> str:
+        return f"point the setting at a copy outside {self.config.pki_dir} and {KUBELET_DIR}"
+
     def _copies(self, need: Need, source: Source) -> Iterator[Copy]:
         def lasting(name: str) -> Files:
-            is_reset = name == "" or (
-                self.is_old_reset_first and self.old and name == self.old.name
-            )
+            is_old = bool(self.old and name == self.old.name)
+            is_reset = self.is_old_reset_first and is_old if name else self.is_new_reset_first
             files = self.files.get(name, {}).items()
             return {path: sha for path, sha in files if not (is_reset and self._is_lost(path))}
 
@@ -172,6 +191,8 @@ class Choice:
         if not (wanted or there or need.may_be_empty):
             raise _Lacking(f"no host that can be read has {need.path}", put)
         for path, sha256 in wanted.items():
+            if is_given(path, self.config) or (need.may_differ and path in there):
+                continue
             holders = [name for name in self.files if lasting(name).get(path) == sha256]
             is_alike = there.get(path) == sha256 or path != need.path or need.names_its_host
             if path in there and not is_alike:
@@ -181,10 +202,15 @@ class Choice:
             if sha256 == UNCOPYABLE:
                 raise _Lacking(f"{path} is a socket or too large to copy", put)
             if not holders:
-                stays = "Copy it to the same path on a node that stays"
-                raise _Lacking(f"the reset of {source.name} would delete the only {path}", stays)
+                is_elsewhere = sum(path in files for name, files in self.files.items() if name) > 1
+                cure = "Copy it to the same path on a node that stays"
+                if is_elsewhere or need.names_its_host:  # that would overwrite the other's own
+                    cure = f"On {source.name}, {self._move_out}"
+                raise _Lacking(f"the reset of {source.name} would delete the only {path}", cure)
             if need.names_its_host and len(holders) < 2 and not source.is_same_machine:
-                own = f"Put its own {path} on {self.name}, outside {self.config.pki_dir}"
+                own = f"Put its own {path} on {self.name}"
+                if self.is_new_reset_first and self._is_lost(path):
+                    own = f"Run `kubeadm reset` on {self.name}, and then put its own {path} there"
                 raise _Lacking(f"{path} is {source.name}'s own certificate or key", own)
             yield Copy(path, sha256)
 

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from kubectl_etcd.core.addresses import is_ip
+from kubectl_etcd.core.drift import STORAGE_FLAGS
 from kubectl_etcd.core.hosts import HostFacts
 from kubectl_etcd.core.intent import Arrival, Intent, Swap
 from kubectl_etcd.core.mapping import Seat
@@ -78,6 +79,7 @@ class Succession:
             is_old_reset_first=bool(
                 old and (self.swap.in_place or not survey.cluster.is_alive(old))
             ),
+            is_new_reset_first=not isinstance(heir, HostFacts) or bool(heir.leftovers),
             files={name: facts.files for name, facts in hosts.items() if facts},
         )
 
@@ -90,6 +92,7 @@ class Succession:
         omissions = (
             *beyond.of_storage(choice, carried, serving),
             *beyond.of_unread(choice, is_alive=not choice.is_old_reset_first or self.swap.in_place),
+            *beyond.of_copies(choice),
             *beyond.of_certificate(choice, self._addresses(None)),
             *(beyond.of_node(choice, old, new) if old and not self.swap.in_place else ()),
         )
@@ -150,5 +153,8 @@ class Succession:
 
 
 def _without(carried: Carried, lines: list[str], reason: str, cure: str) -> Carried:
-    omissions = (Omission(line, reason, cure) for line in lines)
+    storage = tuple(f"--{flag}" for flag in STORAGE_FLAGS)
+    omissions = (
+        Omission(line, reason, cure, not any(flag in line for flag in storage)) for line in lines
+    )
     return Carried(carried.origin, omissions=(*omissions, *carried.omissions))

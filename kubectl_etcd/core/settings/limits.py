@@ -3,7 +3,7 @@
 from kubectl_etcd.core.nodes import ETCD, KubeadmConfig
 from kubectl_etcd.core.settings.model import KUBELET, Omission, Path
 from kubectl_etcd.core.settings.renaming import mentioned
-from kubectl_etcd.core.settings.sources import Candidate
+from kubectl_etcd.core.settings.sources import Candidate, release_in
 from kubectl_etcd.core.settings.words import describe
 from kubectl_etcd.core.words import release_of
 
@@ -36,7 +36,7 @@ def omission_of(
         reason = f"kubeadm-config has it, so a new node would get {values}"
         return Omission(setting, reason, "Take it out of kubeadm-config, or give it to every node")
     if path[1:] == ("container", "image") and part != ETCD:
-        runs = release_of(value.partition("@")[0].rpartition(":")[2])
+        runs = release_in(value)
         if runs and runs != release_of(config.kubernetes_version):
             return Omission(setting, f"kubeadm-config is at {config.kubernetes_version}")
     if address := None if candidate.is_shared else mentioned(value, source.unmatched):

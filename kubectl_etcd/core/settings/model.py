@@ -36,6 +36,8 @@ class NodeSettings:
     # Pods by component.
     manifests: Mapping[str, Tree] = field(default_factory=dict)
     mirror_pods: Mapping[str, Tree] = field(default_factory=dict)
+    # Other files that define one of those pods differently, such as etcd.yaml.backup.
+    differing_copies: tuple[str, ...] = ()
     # What kubeadm builds for a node of this name and address.
     built: Mapping[str, Tree] = field(default_factory=dict)
     kubelet: Kubelet = field(default_factory=Kubelet)

@@ -28,6 +28,8 @@ class Need:
     is_copied: bool = True
     # A serving certificate, which may name its own host alone.
     names_its_host: bool = False
+    # Each host has its own, as with resolv.conf.
+    may_differ: bool = False
 
 
 def needs_of(
@@ -40,12 +42,13 @@ def needs_of(
     if part == KUBELET:
         key = path[-1]
         for file in (value if isinstance(value, list) else [value]) * (key in _KUBELET_READS):
-            if file and not _is_given(file, config):
-                yield Need(file, names_its_host=bool(_SERVING.fullmatch(key)))
+            if file and not is_given(file, config):
+                is_serving = bool(_SERVING.fullmatch(key))
+                yield Need(file, names_its_host=is_serving, may_differ=key.startswith("resolv"))
     elif kind == "flags" and name not in inheritance.OUTPUT_FLAGS:
         words = (word for each in value for word in re.split("[,:]", each))
         for file in _on_host(as_static_pod(pods[part]), words):
-            if not _is_given(file, config) and not name.endswith("-dir"):
+            if not is_given(file, config) and not name.endswith("-dir"):
                 yield Need(file, names_its_host=bool(_SERVING.fullmatch(name)))
     elif kind == "volumes" and (folder := host_path(volume := pods[part]["volumes"][name])):
         pod = as_static_pod(pods[part])
@@ -64,5 +67,6 @@ def _on_host(pod: StaticPod, words: Iterator[str]) -> Iterator[str]:
             yield inheritance.on_host(word, pod.mounts)
 
 
-def _is_given(file: str, config: KubeadmConfig) -> bool:
+def is_given(file: str, config: KubeadmConfig) -> bool:
+    """Any join brings it, or makes it."""
     return inheritance.is_the_nodes_own(file, config) or file in inheritance.shared_pki(config)

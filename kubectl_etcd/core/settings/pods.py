@@ -14,7 +14,6 @@ _DEFAULTS = {
     "periodSeconds": 10,
     "preemptionPolicy": "PreemptLowerPriority",
     "protocol": "TCP",
-    "restartPolicy": "Always",
     "schedulerName": "default-scheduler",
     "successThreshold": 1,
     "terminationGracePeriodSeconds": 30,
@@ -34,6 +33,8 @@ def is_pod(document: Tree) -> bool:
 
 def tree_of(pod: Tree, component: str) -> Tree:
     spec, metadata = dict(pod["spec"]), pod["metadata"]
+    if spec.get("restartPolicy") == "Always":  # in an init container, that is no default
+        del spec["restartPolicy"]
     containers = _by("name", spec.pop("containers"))
     own = containers.pop(component if component in containers else next(iter(containers)))
     words = [str(word) for key in ("command", "args") for word in own.pop(key, None) or ()]

@@ -7,7 +7,9 @@ from typing import Any
 from kubectl_etcd.core.nodes import KubeadmConfig
 from kubectl_etcd.core.settings import differences
 from kubectl_etcd.core.settings.model import KUBELET, NodeSettings, Path, Settings, Tree
+from kubectl_etcd.core.settings.pods import tree_of
 from kubectl_etcd.core.settings.renaming import portable_labels, portable_text, renamed
+from kubectl_etcd.core.words import release_of
 
 PROVIDER_ID = ((KUBELET, "flags", "provider-id"), (KUBELET, "config", "providerID"))
 NODE_LABELS = (KUBELET, "flags", "node-labels")
@@ -31,6 +33,20 @@ class Source:
             return differences.of_pod(self.node, part, config)
         found = differences.of_kubelet(self.node, shared)
         return found if found is None or self.is_same_machine else dict(_portable(found))
+
+
+def is_of_another_release(source: Source, peers: Sequence[Source], component: str) -> bool:
+    def minor(of: Source) -> tuple[int, ...]:
+        pod = of.node.pod(component)
+        image = tree_of(pod, component)["container"].get("image", "") if pod else ""
+        return (release_in(image) or ())[:2]
+
+    theirs = set(filter(None, map(minor, peers)))
+    return bool(theirs and minor(source) and minor(source) not in theirs)
+
+
+def release_in(image: str) -> tuple[int, ...] | None:
+    return release_of(image.partition("@")[0].rpartition(":")[2])
 
 
 def _portable(settings: Settings) -> Iterator[tuple[Path, Any]]:

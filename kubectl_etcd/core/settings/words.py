@@ -13,6 +13,7 @@ from kubectl_etcd.core.settings.pods import host_path
 
 LONGEST = 200
 _SECRET = re.compile(r"pass|secret|token|key|credential", re.IGNORECASE)
+_SECRET_FLAG = re.compile(r"(password|secret|token|key)$")
 _TITLES = {
     "annotations": "annotation",
     "containers": "container",
@@ -37,7 +38,8 @@ def describe(path: Path, value: Any) -> str:
     if kind == "files":
         return name
     if kind == "flags":
-        what = " ".join(f"--{name}={each}" for each in value) if value else f"--{name}"
+        shown = (_hidden(each) if _SECRET_FLAG.search(name) else each for each in value or ())
+        what = " ".join(f"--{name}={each}" for each in shown) or f"--{name}"
     elif kind == "env":
         text = value.get("value", value) if isinstance(value, dict) else value
         is_shown = value is not None and part != KUBELET and not _SECRET.search(keys[0])
@@ -46,10 +48,16 @@ def describe(path: Path, value: Any) -> str:
         what = f"{_TITLES.get(kind, '')} {name}".strip()
         if kind == "volumes" and isinstance(value, dict):
             what += f": {host_path(value) or _text(value)}"
+        elif name == "initContainers" and value:
+            what += f": {', '.join(str(each.get('name')) for each in value)}"
         elif value is not None and (kind not in ("mounts", "containers") or len(keys) > 1):
             what += f": {_text(value)}"
     text = re.sub(r"(?<=//)[^/@\s]+@", "***@", f"{part} {'without ' * (value is None)}{what}")
     return _short(text)
+
+
+def _hidden(value: str) -> str:
+    return value if value.startswith("/") or value in ("true", "false") else "***"
 
 
 def _text(value: Any) -> str:

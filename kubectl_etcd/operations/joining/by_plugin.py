@@ -130,4 +130,7 @@ def _undone(new: Newcomer, host: Host, cause: str) -> Failure:
     if not undo.undo(new):
         return Failure(f"{failure}\nIts member is a voter already, and stays one.")
     undo.forget_if_untouched(new.run)
-    return Failure(f"{failure}\nThe join was undone, on the host and in etcd.")
+    failure += "\nThe join was undone, on the host and in etcd."
+    if new.arrival.carried and not new.arrival.carried.is_empty:
+        failure += " If a setting that was carried over is the cause, add --without-setting=TEXT."
+    return Failure(failure)

@@ -53,6 +53,8 @@ def problems(
     is_tried = is_joining and (Action.PREFLIGHT, 0) in run.done
     tried = spawn(lambda: [] if is_tried else _trial(new, host, facts, token))
     state = run.follow(host, "kubeadm's preflight")
+    for image in kubeadm.untried_images(state.log):
+        run.reporter.warn(f"{new.label} has no crictl, so pulling {image} could not be tried.")
     found = list(fitness.of_kubeadm(dry_run.errors_in(state.log))) if state.code else []
     if state.code != 0 and not found:
         found = [Problem("Preflight", " ".join(cause_of(state).split()), is_certain=True)]
