@@ -1,9 +1,12 @@
 """defrag, a full database, and CORRUPT."""
 
+import time
 from signal import SIGCONT, SIGSTOP
 
 import pytest
 
+from kubectl_etcd.hosts import safety_net
+from kubectl_etcd.hosts.pod import PodHost
 from tests.lab.shell import wait_for
 from tests.lab.witness import witness
 
@@ -113,9 +116,12 @@ def test_corrupt_is_left_by_rebuilding_the_member_whose_data_differs(desk):
 
 def test_an_api_server_stops_though_its_manifest_has_a_copy(desk):
     cp1, folder = desk.lab["cp1"], "/etc/kubernetes/manifests"
+    first = cp1.outer_pids("kube-apiserver")
+    cp1.sh(f"cd {folder}; for name in kube-*.yaml; do cp $name $name.backup; done")
+    wait_for("the copy to run", lambda: cp1.outer_pids("kube-apiserver") not in ([], first), 120)
+    desk.lab.wait_until_serving(*NODES)
     desk.load(160, keys=110)
     desk.make_leader("cp3")
-    cp1.sh(f"cd {folder}; for name in kube-*.yaml; do cp $name $name.backup; done")
     before = cp1.sh(f"ls -A {folder}")
     with desk.started("defrag", "--compact", *desk.ssh) as running:
         running.until(r"\] Defragment cp1.* stop its API server")
@@ -124,3 +130,14 @@ def test_an_api_server_stops_though_its_manifest_has_a_copy(desk):
         assert running.finish() == 0
     assert cp1.sh(f"ls -A {folder}") == before
     desk.assert_control_plane(*NODES)
+
+
+def test_a_safety_net_waits_for_as_long_as_the_plugin_is_at_work(desk):
+    cp1, delay = desk.lab["cp1"], 2 * safety_net.RENEW_SECONDS
+    host = PodHost("cp1", cp1.command())
+    safety_net.arm(host, delay, "touch /root/fired")
+    with safety_net.held_off(host):
+        time.sleep(delay + 5)
+        assert not cp1.has("/root/fired")
+    wait_for("the net", lambda: cp1.has("/root/fired"), 2 * delay)
+    assert not safety_net.disarm(host)
