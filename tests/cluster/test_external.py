@@ -236,3 +236,25 @@ def test_static_pods_are_replaced_repointed_and_recovered(desk):
     lab.kubectl("create", "configmap", "recovered")
     desk.run_printed(done.out.splitlines()[-1])
     assert_members(desk, ("cp2", "cp6"), ["cp1"])
+
+
+@pytest.mark.slow
+@pytest.mark.lab(external=STATIC_PODS, spares=0)
+def test_a_recovery_finds_an_api_server_with_a_prefix_of_its_own_and_edits_its_copy_too(desk):
+    lab, manifest = desk.lab, "/etc/kubernetes/manifests/kube-apiserver.yaml"
+    prefix = "s,^\\( *\\)- --etcd-servers=.*,&\\n\\1- --etcd-prefix=/clusters/a,"
+    lab["cp1"].sh(
+        f"systemctl stop kubelet; pkill -KILL -x kube-apiserver; sed -i '{prefix}' {manifest}; "
+        f"cp {manifest} {manifest}.backup"
+    )
+    lab.etcdctl("cp5", "del", "--prefix", "/registry/")
+    lab["cp1"].sh("systemctl start kubelet")
+    pod = ("get", "--keys-only", "/clusters/a/pods/kube-system/kube-apiserver-cp1")
+    wait_for("the mirror pod", lambda: lab.etcdctl("cp5", *pod).stdout.strip(), 180)
+
+    for host in ("cp6", "cp7"):
+        lab[host].sh("systemctl stop kubelet; pkill -KILL -x etcd")
+    wait_for("no leader", lambda: "no leader" in lab.etcdctl("cp5", "endpoint", "status").stdout)
+    desk.change("recover", "--from", "cp5", *LOSS)
+    lists = lab["cp1"].sh(f"grep -ho 'etcd-servers=.*' {manifest}*").split()
+    assert lists == [f"etcd-servers=https://{address_of('cp5')}:2379"] * 2
