@@ -58,7 +58,7 @@ def left_behind(survey: Survey, intent: Intent) -> Iterator[str]:
 def judge_abort(survey: Survey) -> tuple[Verdict, ...]:
     cluster = survey.cluster
     objections: dict[str, Objection | None] = {
-        "split-brain": advice.FOREIGN_ETCD if cluster.etcd_is_foreign else None,
+        "split-brain": advice.about_wrong_etcd(cluster),
         "quorum": None if cluster.quorum.holds else advice.without_quorum(cluster),
         "locked": advice.about_lock(cluster.lock_holder) if cluster.lock_holder else None,
         "api-unavailable": None if cluster.config else advice.without_api(cluster),

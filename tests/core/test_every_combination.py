@@ -65,7 +65,7 @@ def check(peers):
 
 
 def shape(voters, learners):
-    """All of them take ten minutes. etcd's default limit is one learner."""
+    """All of them take too long for CI. etcd's default limit is one learner."""
     is_large = voters + learners > 4
     marks = [pytest.mark.slow if learners > 1 else pytest.mark.thorough] * is_large
     return pytest.param(voters, learners, marks=marks)

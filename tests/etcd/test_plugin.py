@@ -31,6 +31,10 @@ def check(etcd, code):
     return json.loads(done.stdout)["findings"]
 
 
+def with_flags(etcd, command):
+    return " ".join((command, *map(str, etcd.flags)))
+
+
 def test_check_names_the_member_whose_data_has_rotted(etcd):
     etcd.etcdctl(2, "put", "word", "a-value-to-find")
     assert "data-mismatch" not in [finding["id"] for finding in check(etcd, 0)]
@@ -43,7 +47,7 @@ def test_check_names_the_member_whose_data_has_rotted(etcd):
     (finding,) = (f for f in check(etcd, 3) if f["severity"] == "error")
     assert (finding["id"], finding["fix"]) == (
         "data-mismatch",
-        "kubectl etcd replace m2 --in-place",
+        with_flags(etcd, "kubectl etcd replace m2 --in-place"),
     )
 
 
@@ -55,5 +59,5 @@ def test_check_shows_each_alarm_and_never_offers_to_disarm_corrupt_in_passing(et
     etcd.raise_alarm("CORRUPT", etcd.client("grpc", 1).status().member_id)
     corrupt, full = (f for f in check(etcd, 3) if f["id"] == "alarm")
     assert corrupt["message"].startswith("m1 has raised CORRUPT")
-    assert corrupt["fix"] == "kubectl etcd replace m1 --in-place"
+    assert corrupt["fix"] == with_flags(etcd, "kubectl etcd replace m1 --in-place")
     assert "Mend CORRUPT first" in full["message"]

@@ -26,7 +26,9 @@ def test_a_plan_and_a_status_fit_80_columns(etcd):
     etcd.raise_alarm("CORRUPT", 0xDEAD00000000BEEF)
     for words in (("status",), ("alarm", "disarm", "--dry-run")):
         lines = shown(*words, *etcd.flags, NO_COLOR="1").splitlines()
-        assert 60 < max(map(len, lines)) <= 80
+        # A folded command could not be pasted.
+        prose = [line for line in lines if not line.lstrip().startswith("kubectl ")]
+        assert 60 < max(map(len, prose)) <= 80
 
 
 def test_watch_redraws_in_place_and_follows_a_running_change(etcd):

@@ -144,7 +144,7 @@ def name_taken(case: Case) -> Remarks:
                     if holder.is_control_plane
                     else f"kubectl delete node {holder.name}",
                 )
-            elif isinstance(holder, Member) and holder.is_dead:
+            elif isinstance(holder, Member) and holder.is_gone:
                 yield Objection(
                     f"{lead} the dead member {holder.hex_id} has that name or address.\n"
                     "To put the new host in its place:",

@@ -78,7 +78,7 @@ def _propose(cluster: Cluster, source: Member, file: SnapshotFile) -> Proposal:
     full = Objection(f"{file.place} needs {size(needed)}, and {size(free)} are free.\nMake room.")
     verdicts = verdicts_from(
         {
-            "split-brain": advice.FOREIGN_ETCD if cluster.etcd_is_foreign else None,
+            "split-brain": advice.about_wrong_etcd(cluster),
             "snapshot": full if free < needed else None,
         }
     )
