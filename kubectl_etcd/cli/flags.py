@@ -117,6 +117,10 @@ def access(
         inventory,
         as_user,
         tuple(as_group or ()),
+        are_hosts_typed=any(
+            value and not variables.gives(flag)
+            for flag, value in {"--endpoints": listed, "--inventory": inventory}.items()
+        ),
     )
 
 

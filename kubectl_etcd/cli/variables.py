@@ -10,6 +10,10 @@ def name_for(flag: str) -> str:
     return PREFIX + flag.removeprefix("--").replace("-", "_").upper()
 
 
+def gives(flag: str) -> bool:
+    return bool(os.environ.get(name_for(flag)))
+
+
 def drop_overridden(typed: Collection[str]) -> None:
     """So that a hook that calls the plugin cannot be led to another cluster by one that lost."""
     for flag in typed:
@@ -27,5 +31,5 @@ def origins(message: str, flags: Collection[tuple[str, str]]) -> str:
         # Its values are everyday words, and the parser has checked them.
         if flag != "--host-access" and (f"{flag}:" in message or value in message)
     )
-    found = dict.fromkeys(flag for flag in blamed if os.environ.get(name_for(flag)))
+    found = dict.fromkeys(filter(gives, blamed))
     return "".join(f"\n{flag} comes from {name_for(flag)}." for flag in found)

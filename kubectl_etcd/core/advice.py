@@ -328,7 +328,12 @@ def about_alarm(cluster: Cluster, alarm: Alarm) -> Objection:
         now = cluster.quorum
         accused = sum(bool(cluster.etcd.member(a.member_id)) for a in cluster.etcd.raised(CORRUPT))
         if accused > max(1, now.voters - now.needed):
-            return Objection(f"{lead} So have too many others. Go back to a snapshot:", RESTORE)
+            return Objection(
+                f"{lead} So have others, which one member with bad data can cause.\nIf the finding "
+                "data-mismatch of `check` names a member to replace, do that. Only if no majority "
+                "agrees, go back to a snapshot:",
+                RESTORE,
+            )
         return Objection(
             f"{lead}\nThis removes that member, disarms the alarm, and joins the node again:",
             command("replace", cluster.target_for(member), "--in-place"),

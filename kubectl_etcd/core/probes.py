@@ -80,7 +80,7 @@ def assemble(probes: Sequence[Probe]) -> Etcd | None:
         return None
     main, *others = groups
     listing = _freshest(main)
-    rivals = [group for group in others if _dissents(group, main)]
+    rivals = [found for group in others if (found := _dissenters(group, main))]
     foreign = {probe.url for group in rivals for probe in group}
     own = [p for p in probes if p.cluster_id == listing.cluster_id and p.url not in foreign]
     statuses = [probe.status for probe in own if probe.status]
@@ -131,15 +131,20 @@ def _groups(probes: Sequence[Probe]) -> list[list[Probe]]:
     )
 
 
-def _dissents(group: Sequence[Probe], main: Sequence[Probe]) -> bool:
+def _dissenters(group: Sequence[Probe], main: Sequence[Probe]) -> Sequence[Probe]:
     listing = _freshest(main)
     if group[0].passed_read or group[0].cluster_id != listing.cluster_id:
-        return True
+        return group
     # The first node, if it loses its data, begins anew under the same cluster ID. What gives that
     # away is a member that it does not list, and that has seen more writes: a removed one has not.
     ids = {member.id for member in listing.members}
-    unlisted = [p for p in group if p.status and p.status.member_id not in ids]
-    return _revision(unlisted) > _revision(main)
+    addresses = {address for member in listing.members for address in member.all_addresses}
+    unlisted = [
+        p
+        for p in group
+        if not (p.status.member_id in ids if p.status else host_of(p.url) in addresses)
+    ]
+    return unlisted if _revision(unlisted) > _revision(main) else ()
 
 
 def _revision(group: Sequence[Probe]) -> int:

@@ -63,7 +63,7 @@ kubeadm join "$@"
 _UPLOAD = f"""{NO_PROXY}
 file=; trap 'rm -f "$file"' EXIT; fail_on_signals
 umask 077; mkdir -p {jobs.JOB_DIR}; file=$(mktemp -p {jobs.JOB_DIR})
-cat >"$file"
+cat >"$file"; [ "$(wc -c <"$file")" = "$length" ] || fail "the configuration arrived in part"
 kubeadm init phase upload-certs --upload-certs --config "$file"
 """
 
@@ -202,7 +202,8 @@ logs=$(find /var/log/pods/kube-system_etcd-*/etcd -name '*.log' -newer {jobs.JOB
 
 def upload_certificates(host: Host, config: KubeadmConfig) -> str:
     """The key that `kubeadm join --certificate-key` takes."""
-    output = host.run(_UPLOAD, 120, config.text.encode()).decode(errors="replace")
+    text = config.text.encode()
+    output = host.run(_UPLOAD, 120, text, length=str(len(text))).decode(errors="replace")
     keys: list[str] = re.findall(r"(?m)^[0-9a-f]{64}$", output)
     if not keys:
         raise Failure(f"kubeadm on {host.name} printed no certificate key.")

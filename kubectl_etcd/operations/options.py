@@ -28,6 +28,8 @@ class Access:
     inventory: Path | None = None
     as_user: str | None = None
     as_groups: tuple[str, ...] = ()
+    # --endpoints or --inventory stands on the command line, and not only in a variable.
+    are_hosts_typed: bool = False
 
     @property
     def has_credentials(self) -> bool:

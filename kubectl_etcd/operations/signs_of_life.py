@@ -32,12 +32,19 @@ def signs_of_life(
     own = [route for route in routes if route.way == "pod" and route.vantage == host_of(url)]
     knocks = [spawn(partial(route.accepts, url, seconds)) for route in tunnels[:2] or own]
     if not tunnels:
-        knocks.append(spawn(partial(Address(*split(url)).accepts, seconds)))
+        knocks.append(spawn(partial(accepts_from_here, url, seconds)))
     listeners = [spawn(partial(_heard_by, route, peer, seconds)) for route, peer in peers]
     deadline = time.monotonic() + seconds + ALLOWANCE
     accepts = any(knock.result() for knock in wait(knocks, seconds + ALLOWANCE).done)
     heard = wait(listeners, max(0, deadline - time.monotonic())).done
     return Signs(accepts, frozenset(member for future in heard for member in future.result()))
+
+
+def accepts_from_here(url: str, seconds: float, unused_port: int = 1) -> bool:
+    """A VPN or a transparent proxy accepts on every port, even for a machine that is off."""
+    ports = (split(url)[1], unused_port)
+    own, unused = (Address(host_of(url), port) for port in ports)
+    return own.accepts(seconds) and not unused.accepts(min(seconds, LISTEN_SECONDS))
 
 
 def _heard_by(route: Route, url: str, seconds: float) -> set[int]:

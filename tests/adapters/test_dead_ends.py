@@ -1,6 +1,7 @@
 """When nothing can be read, the message names the real cause."""
 
 import json
+import socket
 import socketserver
 import threading
 
@@ -11,6 +12,7 @@ from kubectl_etcd.core.probes import Probe
 from kubectl_etcd.operations.dead_ends import no_answer
 from kubectl_etcd.operations.kubernetes_side import Kubernetes
 from kubectl_etcd.operations.probing import Reply
+from kubectl_etcd.operations.signs_of_life import accepts_from_here
 from tests.adapters.test_kubeconfig import write
 from tests.cli.plugin import run_plugin
 
@@ -67,3 +69,11 @@ def test_a_balancer_without_a_backend_is_named_in_the_document(tmp_path, verb, h
     assert "closes the connection, as a load balancer does" in finding["message"]
     assert "SSL" not in done.stderr
     assert "credentials" not in done.stderr
+
+
+def test_a_port_that_accepts_is_no_sign_of_life_where_every_port_does():
+    with socket.create_server(("127.0.0.77", 0)) as member:
+        url = f"https://127.0.0.77:{member.getsockname()[1]}"
+        assert accepts_from_here(url, 1)
+        with socket.create_server(("127.0.0.77", 0)) as proxy:
+            assert not accepts_from_here(url, 1, proxy.getsockname()[1])

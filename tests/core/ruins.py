@@ -76,7 +76,9 @@ def probe(name, spec, seats):
         return Probe(at, obstacle="sshd forbids forwarding")
     is_healthy = health == "healthy"
     status = Status(
-        1, 1, "3.6.5", int(is_healthy), 0, 0, 0, revision=spec.get("revision", REVISION)
+        *(1, 1, "3.6.5", int(is_healthy), 0, 0, 0),
+        errors=tuple(f"alarm:{kind}" for kind in spec.get("alarms", ())),
+        revision=spec.get("revision", REVISION),
     )
     return Probe(
         at, status, Listing(1, members(seats, spec.get("sees", originals(seats))), is_healthy)
@@ -100,6 +102,7 @@ def leads(description, seats, survivor):
         description.get("server", "api.example.com"),
         {world.address_of(name, seats[name]): boot(name) for name in ready},
         () if survivor else members(seats, about.get("members", originals(seats))),
+        description.get("by_variable", False),
     )
 
 

@@ -129,3 +129,10 @@ def test_with_no_list_there_is_no_picture():
 )
 def test_one_list_stands_for_all_only_if_all_follow_one_leader(last, is_agreed):
     assert are_of_one_mind([answer(1), answer(2), *last]) == is_agreed
+
+
+def test_a_slow_member_is_not_taken_for_a_returned_old_one_that_fails_its_read_too():
+    old = answer(7, read=False, revision=900)
+    etcd = assemble([answer(1), answer(2), answer(3, read=False), old])
+    assert etcd.members[2].health == "slow"
+    assert [rival.addresses for rival in etcd.rivals] == [("10.0.0.7",)]

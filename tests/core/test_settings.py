@@ -247,6 +247,14 @@ def test_a_setting_can_be_left_out_unless_the_data_depends_on_it():
             declined(intent, [text])
 
 
+def test_a_mount_is_left_out_only_with_the_flags_that_need_it():
+    new = arrival(choice(source(1, AUDITED), files={"cp1": {"/etc/audit/policy": "aa"}}))
+    intent = Intent("id", (), 1, (Swap(None, new),), (), True, "ops", datetime.now(UTC))
+    with pytest.raises(BadInput, match="--audit-policy-file may need the mount"):
+        declined(intent, ["mount /etc/audit"])
+    assert declined(intent, ["audit"]).arrivals[0].carried.settings == {}
+
+
 def test_a_moved_data_folder_is_known():
     assert choice(source(1, etcd(1, data="/ssd/etcd"))).carried().data_dir == "/ssd/etcd"
     below = etcd(1, "--data-dir=/var/lib/etcd/main/")

@@ -17,7 +17,14 @@ def _hosts(hosts: Iterable[MemberHost]) -> str:
 def which_cluster(rescue: Rescue) -> Remarks:
     scene, leads = rescue.scene, rescue.scene.leads
     named, known = scene.groups_at(leads.named), scene.groups_at(leads.listed)
+    is_confirmed = any(leads.server in (*h.servers, *h.addresses) for h in scene.own_hosts)
     if named:
+        if leads.is_named_by_variable and leads.server and not known and not is_confirmed:
+            yield Objection(
+                f"a KUBECTL_ETCD_ variable leads to {_hosts(named[0])}, and no kubeconfig there "
+                f"names {leads.server}, as yours does. One cluster may be a clone of the other.\n"
+                "Name a host of the cluster that is meant, with --endpoints ADDRESS."
+            )
         if known and not any(group in known for group in named):
             yield Objection(
                 f"your kubeconfig leads to {_hosts(known[0])}, and no member list ties that to "
@@ -33,7 +40,13 @@ def which_cluster(rescue: Rescue) -> Remarks:
             f"clones.\n{lines}Name a host of each line that is meant, with --endpoints ADDRESS."
         )
         return
-    is_confirmed = any(leads.server in (*h.servers, *h.addresses) for h in scene.own_hosts)
+    made_it = [h for h in scene.hosts_with_ca if any(map(h.runs, leads.snapshot_members))]
+    if rivals and made_it and all(host in scene.outsiders for host in made_it):
+        yield Objection(
+            f"your kubeconfig leads to {_hosts(rivals[0])}, but the snapshot is of "
+            f"{_hosts(made_it)}, and no member list ties the two together.\n"
+            "Name a host of the cluster that is meant, with --endpoints ADDRESS."
+        )
     if rivals and not known and leads.server and not is_confirmed:
         yield Objection(
             f"only the CA ties {_hosts(rivals[0])} to your kubeconfig: no kubeconfig there names "
@@ -51,7 +64,13 @@ def same_machines(rescue: Rescue) -> Remarks:
     others = [host for host, boot in pairs if boot.machine_id not in ("", host.machine_id)]
     what = "machine ID"
     # One host may have restarted just now, but while the API serves not all of them have.
-    if not others and all(boot.boot_id not in ("", host.boot_id) for host, boot in pairs):
+    # Under an alarm the API serves, and no kubelet can report.
+    is_stale = any(probe.status and probe.status.errors for probe in rescue.scene.own_probes)
+    if (
+        not others
+        and not is_stale
+        and all(boot.boot_id not in ("", host.boot_id) for host, boot in pairs)
+    ):
         others, what = [host for host, _ in pairs], "boot ID"
     if others:
         yield Objection(
@@ -70,4 +89,18 @@ def survivors_peers(rescue: Rescue) -> Remarks:
             f"{_hosts([survivor])} may be a clone: its data lists {_hosts(peers)}, and no member "
             "list there has its address.\nIf they are one cluster, name them with --endpoints "
             "ADDRESS. If it is a clone, cut it and your SSH settings off from them."
+        )
+
+
+def old_members(rescue: Rescue) -> Remarks:
+    """Those that a recovery left behind look like a clone, but for their endpoint."""
+    scene = rescue.scene
+    named = [host for host in scene.outsiders if any(map(host.runs, rescue.unfenced))]
+    if rescue.keepers and (old := [h for h in scene.former_peers if h not in named]):
+        addresses = ",".join(host.address for host in (*rescue.keepers, *old))
+        yield Objection(
+            f"{_hosts(old)} may be old members: their data lists a host of this cluster, and they "
+            "name its endpoint. They would not be fenced.\n"
+            f"Stop them yourself, or to count them as this cluster's, add --endpoints {addresses}.",
+            acceptable=True,
         )

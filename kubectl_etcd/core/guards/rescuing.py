@@ -142,7 +142,8 @@ def _host_access(rescue: Rescue) -> Remarks:
     alive = [member for member, probe in probes.items() if probe and probe.passed_read]
     view = next((v for v in scene.views if v.has_quorum and set(alive) & set(v.members)), None)
     voters = sum(not member.is_learner for member in view.members) if view else 0
-    if rescue.keepers and not rescue.begun and Quorum(voters, len(alive)).holds:
+    has_others = any(host.runs(member) for host in scene.outsiders for member in alive)
+    if rescue.keepers and not rescue.begun and (has_others or Quorum(voters, len(alive)).holds):
         yield Objection(
             f"{_names(alive)} would go on as a second cluster, and cannot be "
             f"stopped: {scene.why_unreached(alive[0])}\nMend the access, or stop them yourself."
@@ -238,5 +239,5 @@ RESCUE_GUARDS: dict[str, tuple[Callable[[Rescue], Remarks], ...]] = {
     "host-unfit": (_host_unfit, _manifest_copies),
     "disk-space": (_disk_space,),
     "data-loss": (_data_loss,),
-    "unfenced": (_unfenced,),
+    "unfenced": (_unfenced, clones.old_members),
 }

@@ -29,6 +29,8 @@ class Leads:
     # As each Ready Node reports it, by address.
     boots: Mapping[str, Boot] = field(default_factory=dict)
     snapshot_members: tuple[Member, ...] = ()
+    # Nobody typed `named` just now, so it may be meant for another cluster.
+    is_named_by_variable: bool = False
 
 
 @dataclass(frozen=True)

@@ -224,9 +224,10 @@ def cautions_about(rescue: Rescue) -> Iterator[str]:
     scene, backup, survivor = rescue.scene, rescue.backup, rescue.survivor
     if scene.outsiders:
         names = listed(f"{host.name} ({host.address})" for host in scene.outsiders)
+        addresses = (host.address for host in (*rescue.keepers, *scene.outsiders))
         yield (
             f"nothing is done on {names}: the CA is this cluster's, but no member list ties the "
-            "two together. If that is no clone, name it with --endpoints ADDRESS."
+            f"two together. If that is no clone, add --endpoints {','.join(addresses)}."
         )
     if rescue.begun:
         if rescue.fenced:

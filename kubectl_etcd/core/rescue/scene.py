@@ -136,6 +136,16 @@ class Scene:
         there = (self._account(host) for host in self.outsiders if host.runs(member))
         return any(all(t.has_left(o) and t.has_another_endpoint(o) for o in own) for t in there)
 
+    @property
+    def former_peers(self) -> list[MemberHost]:
+        own = [self._account(host) for host in self.own_hosts if host.may_run_a_member]
+
+        def was_with(one: Account, other: Account) -> bool:
+            lists_both = all(any(map(each.runs, one.members)) for each in (one, other))
+            return lists_both and not one.has_another_endpoint(other)
+
+        return [h for h in self.outsiders if any(was_with(self._account(h), o) for o in own)]
+
     def groups_at(self, addresses: Collection[str]) -> list[list[MemberHost]]:
         return [g for g in self.groups if any(at in addresses for h in g for at in h.addresses)]
 
@@ -184,7 +194,9 @@ class Scene:
 
     def why_unreached(self, member: Member) -> str:
         if any(host.runs(member) for host in self.outsiders):
-            return "the host at its address may be another cluster's."
+            return (
+                "the host at its address may be another cluster's; if not, add it to --endpoints."
+            )
         failures = (self.failures.get(address) for address in member.all_addresses)
         return next((failure.message for failure in failures if failure), "it was not reached.")
 

@@ -1,7 +1,7 @@
 """Leaving out the settings that --without-setting names."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from kubectl_etcd.core.drift import STORAGE_FLAGS
@@ -42,6 +42,9 @@ def _without(carried: Carried, named: re.Pattern[str]) -> Carried:
                 "file out too, or if the new host has it already, edit it there."
             )
     kept = replace(carried, settings={p: v for p, v in carried.settings.items() if p not in gone})
+    for part, _, folder, *_ in (path for path in gone if path[1] == "mounts"):
+        if user := next(_flags_that_need(kept, part, folder), None):
+            raise BadInput(f"--without-setting: {user} may need the mount {folder}.")
     flags = {flag: tuple(values) for (flag,), values in kept.of(KUBELET, "flags").items()}
     arguments = {flag: each for flag, each in carried.kubelet_arguments.items() if flag in flags}
     omitted = (*gone.values(), *(copy.path for copy in files))
@@ -52,3 +55,10 @@ def _without(carried: Carried, named: re.Pattern[str]) -> Carried:
         copies=tuple(copy for copy in carried.copies if copy not in files),
         omissions=(*carried.omissions, *(Omission(line, REASON) for line in omitted)),
     )
+
+
+def _flags_that_need(carried: Carried, part: str, folder: str) -> Iterator[str]:
+    """The file for encryption may name a socket in any mount."""
+    for (flag,), values in carried.of(part, "flags").items():
+        if flag.startswith("encryption") or any(folder in value for value in values or ()):
+            yield f"--{flag}"

@@ -30,4 +30,5 @@ def leads_from(session: Session, known: Cluster) -> Leads:
     listed = {server, *(node.address for node in ready)}
     listed |= {host_of(url) for flags in lists.values() for url in servers.main_urls(flags)}
     boots = dict(zip((node.address for node in ready), each(boot, ready), strict=True))
-    return Leads(frozenset(named), frozenset(listed), server, boots)
+    by_variable = not session.access.are_hosts_typed
+    return Leads(frozenset(named), frozenset(listed), server, boots, (), by_variable)

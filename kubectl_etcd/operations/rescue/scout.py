@@ -63,7 +63,9 @@ class Scout:
         self._connector.remember(address, host)
         self._places[address] = found.name
         self._ca_pins = self._ca_pins or found.ca_pins
-        self._leads = replace(self._leads, named=self._leads.named | {address})
+        self._leads = replace(
+            self._leads, named=self._leads.named | {address}, is_named_by_variable=False
+        )
         return address
 
     def note_snapshot(self, members: Iterable[Member]) -> None:

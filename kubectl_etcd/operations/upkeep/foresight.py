@@ -7,6 +7,7 @@ from kubectl_etcd.core import alarms
 from kubectl_etcd.core.errors import BadInput, Failure
 from kubectl_etcd.core.intent import Request
 from kubectl_etcd.core.members import Member
+from kubectl_etcd.core.settings.declining import declined
 from kubectl_etcd.core.survey import Survey
 from kubectl_etcd.core.verdicts import Objection, Outcome, Refused, Verdict, refusals
 from kubectl_etcd.core.words import command
@@ -32,6 +33,7 @@ def with_the_rest(cure: Run, first: Proposal, member: Member | None, rest: Reque
     # No pod can be made while etcd takes no writes, which is how a dry run looks at hosts too.
     surveyor = Surveyor(session, pods=not cluster.is_external, dry_run=True)
     intent = intent_for(rest, cluster, session, surveyor)
+    intent = declined(intent, cure.conduct.without_settings if cluster.config else ())
     run = Run(session, surveyor, cure.reporter, cure.conduct, intent, Survey(cluster))
     run.tries_links = bool(cluster.config)
     run.look(cluster)
