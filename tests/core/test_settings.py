@@ -124,9 +124,9 @@ def test_a_dead_node_passes_on_what_it_still_shows_and_what_the_others_agree_on(
         "kubelet --max-pods=150",
         "kubelet --system-reserved=cpu=1",
     }
-    (unread,) = beyond.of_unread(chosen, is_alive=False)
+    (unread,) = beyond.of_unread(chosen, is_reached=False)
     assert (unread.setting, unread.cure) == ("cp1's kubelet settings", "")
-    assert all(each.cure for each in beyond.of_unread(chosen, is_alive=True))
+    assert all(each.cure for each in beyond.of_unread(chosen, is_reached=True))
 
 
 def test_the_usual_number_of_pods_is_no_setting():
@@ -274,6 +274,13 @@ def test_the_new_hosts_own_file_is_not_overwritten():
     chosen = choice(source(1, own=own), kubelet=kubelet(files={DEFAULTS: "A=--max-pods=50"}))
     assert gets(chosen) == {"kubelet --v=3"}
     assert lacks(chosen) == {DEFAULTS: False, "kubelet --max-pods=150": False}
+
+
+def test_a_variable_of_the_systems_is_drift_only_if_the_new_host_is_seen_to_lack_it():
+    old = source(1, own=replace(kubelet(), variables={"GOGC": "80"}))
+    assert lacks(choice(old)) == {"kubelet GOGC": True}
+    assert lacks(choice(old, kubelet=old.node.kubelet)) == {}
+    assert lacks(choice(old, kubelet=Kubelet())) == {"kubelet GOGC": False}
 
 
 def test_api_servers_must_agree_on_encryption_whatever_is_accepted():

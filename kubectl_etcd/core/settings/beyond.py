@@ -40,12 +40,13 @@ def _spelled(flag: str, values: Sequence[str]) -> str:
     return " ".join(f"--{flag}={value}" for value in values) or f"no --{flag}"
 
 
-def of_unread(choice: Choice, *, is_alive: bool) -> Iterator[Omission]:
+def of_unread(choice: Choice, *, is_reached: bool) -> Iterator[Omission]:
+    """An old host that is not reached is dead, or other guards refuse for it."""
     old, read = choice.old, [peer.name for peer in choice.peers if peer.node.kubelet.config]
     if old and old.node.kubelet.config is None:
         why = old.node.failure or "its kubelet has no configuration file"
         instead = f"; those of {listed(read)} are taken" if read else ""
-        cure = f"Mend that on {old.name}" if is_alive and old.node.failure else ""
+        cure = f"Mend that on {old.name}" if is_reached and old.node.failure else ""
         yield Omission(f"{old.name}'s kubelet settings", f"{why.rstrip('.')}{instead}", cure)
     elif old and not old.node.built:
         yield Omission(f"{old.name}'s manifests", old.node.failure.rstrip("."), "Mend that")

@@ -264,7 +264,10 @@ class Choice:
             if name not in own.variables and not _sets(texts.values(), name):
                 setting = describe((KUBELET, "env", name), value)
                 reason = "it is set in a file that belongs to the system or to a package"
-                omissions.append(Omission(setting, reason, f"Set it in a drop-in on {self.name}"))
+                cure = f"Set it in a drop-in on {self.name}"
+                if own == Kubelet():
+                    reason, cure = f"{reason}, which {self.name} may have too", ""
+                omissions.append(Omission(setting, reason, cure))
         return replace(
             carried,
             settings=settings,

@@ -89,9 +89,10 @@ class Succession:
         member = self.intent.newcomer(new, self.survey.cluster.etcd)
         serving = [p for p, s in zip(choice.peers, self._peers, strict=True) if s.serves_api]
         old = self._old.node if self._old else None
+        is_reached = bool(self._old and self.survey.seat_host(self._old))
         omissions = (
             *beyond.of_storage(choice, carried, serving),
-            *beyond.of_unread(choice, is_alive=not choice.is_old_reset_first or self.swap.in_place),
+            *beyond.of_unread(choice, is_reached=is_reached),
             *beyond.of_copies(choice),
             *beyond.of_certificate(choice, self._addresses(None)),
             *(beyond.of_node(choice, old, new) if old and not self.swap.in_place else ()),
