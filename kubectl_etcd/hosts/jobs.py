@@ -49,5 +49,11 @@ def poll(host: Host) -> JobState:
     return JobState(state == "running", int(state) if state.isdigit() else None, log)
 
 
+def stopping(unit: str) -> str:
+    """A transient unit may end by itself at any moment, and systemd then fails to stop it."""
+    runs = f"systemctl is-active --quiet {unit}"
+    return f'! {runs} || systemctl stop {unit} || ! {runs} || fail "{unit} does not stop"'
+
+
 def stop(host: Host) -> None:
-    host.run(f"! {IS_RUNNING} || systemctl stop {UNIT}; rm -rf {JOB_DIR}", seconds=120)
+    host.run(f"{stopping(UNIT)}; rm -rf {JOB_DIR}", seconds=120)

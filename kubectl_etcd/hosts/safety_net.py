@@ -10,13 +10,13 @@ from collections.abc import Iterator
 from kubectl_etcd.core.errors import Failure
 from kubectl_etcd.hosts.files import PUT, fingerprint
 from kubectl_etcd.hosts.host import Host, with_variables
+from kubectl_etcd.hosts.jobs import stopping
 from kubectl_etcd.support.threads import spawn
 
 UNIT = "kubectl-etcd-safety-net"
 RENEW_SECONDS = 10
 _FILE = f"/run/{UNIT}.sh"
-IS_ARMED = f"systemctl is-active --quiet {UNIT}"
-_STOP = f"! {IS_ARMED} || systemctl stop {UNIT}"
+_STOP = stopping(UNIT)
 DISARM = f"{_STOP}; rm -f {_FILE}"
 # An earlier net stays until the new script is there.
 _ARM = f"""{PUT}

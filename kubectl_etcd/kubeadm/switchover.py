@@ -89,7 +89,7 @@ systemctl reset-failed "$unit" 2>/dev/null || true; systemctl start --no-block "
 # What an unfinished change has left running must not start the kubelet, or go on joining.
 _END_OTHERS = f"""
 {safety_net.DISARM}
-! {jobs.IS_RUNNING} || systemctl stop {jobs.UNIT}
+{jobs.stopping(jobs.UNIT)}
 """
 
 

@@ -361,10 +361,11 @@ def test_the_plan_shows_no_secret():
     assert "hush" not in describe((API_SERVER, "env", "HTTPS_PROXY"), {"value": "http://u:hush@p"})
 
 
-keys = st.sampled_from("abc")
-nested = st.dictionaries(
-    keys, st.recursive(st.integers(0, 2), lambda inner: st.dictionaries(keys, inner), max_leaves=6)
-)
+def maps(values):
+    return st.dictionaries(st.sampled_from("abc"), values)
+
+
+nested = maps(st.recursive(st.integers(0, 2), maps, max_leaves=6))
 
 
 @given(nested, nested)
