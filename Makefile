@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+SHELLCHECK ?= .venv/shellcheck/bin/shellcheck
 PYTEST := $(BIN)/pytest
 # Two labs fit on two cores: a join mostly waits.
 TWO_LABS := -n 2 --dist loadgroup
@@ -23,11 +24,12 @@ test-all: lab-check lint
 soak: lab-check
 	$(PYTEST) -v -n 2 --dist load --maxschedchunk 1 tests/soak
 
-lint: .venv/installed
+lint: .venv/installed $(filter .venv/%,$(SHELLCHECK))
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(SHELLCHECK) $$(find kubectl_etcd -name '*.sh')
 
 demo: .venv/installed
 	$(BIN)/python -m tests.cluster.demo
@@ -54,6 +56,9 @@ lab-check: .venv/installed
 lock: .venv/installed
 	$(BIN)/uv pip compile -q pyproject.toml --group dev --universal --python-version 3.11 \
 		--generate-hashes --custom-compile-command 'make lock' -o requirements.lock
+
+.venv/shellcheck/bin/shellcheck: | .venv/installed
+	micromamba create -qy -p $(CURDIR)/.venv/shellcheck -c conda-forge shellcheck=0.11
 
 .venv/installed: requirements.lock pyproject.toml
 	test -x $(BIN)/pip || $(PYTHON) -m venv --clear .venv

@@ -33,6 +33,7 @@ def build_archive(dist: Path) -> Path:
             [
                 *(sys.executable, "-m", "PyInstaller", "--onedir", "--log-level=ERROR"),
                 *(f"--name={NAME}", f"--paths={PROJECT}", "--exclude-module=tkinter"),
+                *(f"--add-data={PROJECT / folder}:{folder}" for folder in _script_folders()),
                 *(f"--{folder}path={work}/{folder}" for folder in ("dist", "work", "spec")),
                 str(Path(__file__).with_name("launcher.py")),
             ],
@@ -46,6 +47,11 @@ def build_archive(dist: Path) -> Path:
             for entry in sorted(bundle.iterdir()):
                 archive.add(entry, entry.name, filter=_anonymous)
     return path
+
+
+def _script_folders() -> set[Path]:
+    """PyInstaller finds only what is imported."""
+    return {path.parent.relative_to(PROJECT) for path in PROJECT.glob("kubectl_etcd/**/*.sh")}
 
 
 def _copy_notices(folder: Path) -> None:

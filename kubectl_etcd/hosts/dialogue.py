@@ -4,11 +4,12 @@ import contextlib
 import subprocess
 
 from kubectl_etcd.hosts.host import OUTPUT_MARK, Host
+from kubectl_etcd.hosts.script import Script
 from kubectl_etcd.support.threads import spawn
 
 
 class Dialogue:
-    def __init__(self, host: Host, script: str, **variables: str) -> None:
+    def __init__(self, host: Host, script: Script, **variables: str) -> None:
         self._process = subprocess.Popen(
             host.command(script, **variables),
             stdin=subprocess.PIPE,

@@ -3,34 +3,18 @@
 As it ends, however that comes about, the host runs the undoing that was left with it.
 """
 
-import shlex
 import threading
 
 from kubectl_etcd.hosts import files
 from kubectl_etcd.hosts.dialogue import Dialogue
 from kubectl_etcd.hosts.host import Host, with_variables
+from kubectl_etcd.hosts.script import Script
 from kubectl_etcd.support import process
 from kubectl_etcd.support.threads import spawn
 
 LOCK_DIR = "/run/kubectl-etcd-lock"
 SILENCE_SECONDS, PULSE_SECONDS = 25, 2
 UNDO_SECONDS = 20
-_HOLDER = f"[ ! -f {LOCK_DIR}/lock ] || flock -sn {LOCK_DIR}/lock true || cat {LOCK_DIR}/claim"
-
-# `step` is held by each command under the lock, so the undoing never runs beside one.
-_HOLD = f"""
-umask 077; mkdir -p {LOCK_DIR}; cd {LOCK_DIR}; exec 9>>lock
-flock -w 2 9 || exit
-end() {{ rm -f live; flock step sh -c '[ ! -f undo ] || sh undo; rm -f undo' >/dev/null 2>&1; }}
-printf '%s\\n' "$claim" >claim
-end; trap end EXIT; trap exit HUP INT PIPE TERM
-cp claim live; echo held
-while timeout {SILENCE_SECONDS} sh -c 'read -r _' 9>&-; do :; done
-"""
-_STILL_HELD = f"""
-{{ exec 8>>{LOCK_DIR}/step; flock 8; grep -qsxF -e "$claim" {LOCK_DIR}/live; }} ||
-  fail "this run has lost its lock there"
-"""
 
 
 class LockedHost(Host):
@@ -39,8 +23,10 @@ class LockedHost(Host):
     def __init__(self, host: Host, claim: str) -> None:
         self.name, self.is_this_machine = host.name, host.is_this_machine
         self._host = host
-        self.conditions = f"{host.conditions}claim={shlex.quote(claim)}{_STILL_HELD}"
-        self._holder = Dialogue(host, _HOLD, claim=claim)
+        self.conditions = host.conditions + Script("lock/still-held").given({"claim": claim})
+        self._holder = Dialogue(
+            host, Script("lock/hold"), claim=claim, silence=str(SILENCE_SECONDS)
+        )
         self._released = threading.Event()
 
     def acquire(self) -> bool:
@@ -60,7 +46,7 @@ class LockedHost(Host):
         self._released.set()
         self._holder.end(UNDO_SECONDS)
 
-    def leave_undoing(self, script: str, **variables: str) -> None:
+    def leave_undoing(self, script: Script, **variables: str) -> None:
         files.write(self, f"{LOCK_DIR}/undo", with_variables(script, variables).encode())
 
     def argv(self, script: str) -> list[str]:
@@ -72,4 +58,4 @@ class LockedHost(Host):
 
 def holder(host: Host) -> bytes:
     """The claim of whoever holds it."""
-    return host.run(_HOLDER)
+    return host.run(Script("lock/holder"))

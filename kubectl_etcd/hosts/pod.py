@@ -5,10 +5,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from kubectl_etcd.hosts.host import Host, without_banner
+from kubectl_etcd.hosts.script import Script
 from kubectl_etcd.support.process import Finished
 
-# exec can report success for a command that was killed with its container.
-_WITH_RECEIPT = 'sh -c "$0"; printf "\\nkubectl-etcd exit %s\\n" $? >&2'
 _RECEIPT = re.compile(r"\nkubectl-etcd exit (\d+)\n")
 
 
@@ -21,7 +20,7 @@ class PodHost(Host):
         self._entrance = entrance
 
     def argv(self, script: str) -> list[str]:
-        return [*self._entrance, "/bin/sh", "-c", _WITH_RECEIPT, script]
+        return [*self._entrance, "/bin/sh", "-c", Script("host/pod-receipt").text, script]
 
     def output(self, done: Finished) -> bytes:
         if not (receipt := _RECEIPT.search(done.stderr)):

@@ -3,12 +3,6 @@
 import math
 from collections import defaultdict
 
-REPORTING = """
-say() { printf '%s\\t%s\\n' "$1" "$2"; }
-each() { while IFS= read -r line; do [ -z "$line" ] || say "$1" "$line"; done; }
-free_at() { at=$1; until [ -d "$at/" ]; do at=${at%/*}; done; stat -fc '%a %S' "$at/"; }
-"""
-
 
 class Report(defaultdict[str, list[str]]):
     def __init__(self, output: str) -> None:

@@ -12,6 +12,7 @@ from kubectl_etcd.core.errors import Failure
 from kubectl_etcd.core.hosts import Obstacle
 from kubectl_etcd.core.words import listed
 from kubectl_etcd.hosts.host import SSH_FAILED, Host, Unreachable
+from kubectl_etcd.hosts.script import Script
 from kubectl_etcd.support import process
 from kubectl_etcd.support.threads import spawn
 
@@ -30,8 +31,6 @@ FIXED_OPTIONS = (
     "ServerAliveInterval=3",
     "ServerAliveCountMax=3",
 )
-# The connection lasts until its input closes, so it ends with the plugin however that ends.
-_GREETING = "sh -c 'echo \"kubectl-etcd uid $(id -u)\"; exec cat >/dev/null'"
 
 
 class SshHost(Host):
@@ -77,10 +76,12 @@ class SshHost(Host):
     def _log_in(self) -> int:
         (self._folder / "ssh").unlink(missing_ok=True)
         own = ("-M", "-o", "ClearAllForwardings=yes", "-o", "LogLevel=INFO")
+        # On one line, which any login shell can take.
+        greeting = shlex.join(["sh", "-c", Script("host/ssh-greeting").text.strip()])
         with open(self._folder / "log", "wb") as log:
             try:
                 self._master = master = subprocess.Popen(
-                    [*self._ssh, *own, "--", self._destination, _GREETING],
+                    [*self._ssh, *own, "--", self._destination, greeting],
                     stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE,
                     stderr=log,

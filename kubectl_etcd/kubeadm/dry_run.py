@@ -9,39 +9,14 @@ from dataclasses import dataclass
 import yaml
 
 from kubectl_etcd.core.errors import Failure
-from kubectl_etcd.core.nodes import KUBERNETES_DIR, KubeadmConfig
+from kubectl_etcd.core.nodes import KubeadmConfig
 from kubectl_etcd.core.settings.model import Tree
 from kubectl_etcd.hosts.host import Host
-from kubectl_etcd.hosts.report import REPORTING, Report
+from kubectl_etcd.hosts.report import Report
+from kubectl_etcd.hosts.script import Script
 from kubectl_etcd.kubeadm.settings import pods_in
 from kubectl_etcd.support.process import last_lines
 
-# kubeadm would send its own requests through a proxy, and write that into the manifests.
-NO_PROXY = "unset HTTP_PROXY HTTPS_PROXY NO_PROXY ALL_PROXY http_proxy https_proxy no_proxy\n"
-# `apart SCRIPT [WORD...]` sees a host that has not joined, and what it writes there goes with it.
-APART = f"""{NO_PROXY}
-apart() {{
-  script=$1; shift; mkdir -p {KUBERNETES_DIR}
-  unshare -m sh -euc "mount -t tmpfs -o mode=700 tmpfs {KUBERNETES_DIR}; $script" sh "$@"
-}}
-"""
-_INPUT = f"{KUBERNETES_DIR}/input"
-_BUILD = f"""{APART}
-apart 'cat >{_INPUT}
-for phase in "control-plane all" "$@"; do
-  said=$(kubeadm init phase $phase --dry-run --config {_INPUT} 2>&1) ||
-    {{ echo "$said" | grep -v "^To see the stack" >&2; exit 1; }}
-done
-for file in $(find {KUBERNETES_DIR} -name "*.yaml"); do base64 -w0 <"$file"; echo; done
-' ${{etcd:+"etcd local"}}
-"""
-_CHECK = f"""{APART}{REPORTING}
-apart 'cat >{_INPUT}
-kubeadm init phase preflight --dry-run --config {_INPUT} 2>&1 || echo failed' | each said
-ss -Hltnp 2>/dev/null | each listener
-tail -n +2 /proc/swaps 2>/dev/null | each swap
-say cgroups "$(stat -fc %T /sys/fs/cgroup)"
-"""
 # As the kernel shortens their names.
 _ENDED_BY_A_RESET = ("kubelet", "etcd", "kube-apiserver", "kube-controller", "kube-scheduler")
 
@@ -68,12 +43,14 @@ class Checks:
 
 def manifests(host: Host, config: KubeadmConfig, node: Identity) -> dict[str, Tree]:
     etcd = "" if config.external else "yes"
-    output = host.run(_BUILD, 60, _configuration(config, node), etcd=etcd)
+    script, phases = Script("dry-run/manifests"), Script("dry-run/phases")
+    output = host.run(script, 60, _configuration(config, node), etcd=etcd, phases=phases.text)
     return pods_in({str(n): base64.b64decode(line) for n, line in enumerate(output.split())})
 
 
 def checks(host: Host, config: KubeadmConfig, node: Identity) -> Checks:
-    said = Report(host.run(_CHECK, 120, _configuration(config, node)).decode(errors="replace"))
+    output = host.run(Script("dry-run/checks"), 120, _configuration(config, node))
+    said = Report(output.decode(errors="replace"))
     log = "\n".join(said["said"])
     errors = errors_in(log)
     if said["said"][-1:] == ["failed"] and not errors:

@@ -10,10 +10,9 @@ from posixpath import basename, dirname
 import yaml
 
 from kubectl_etcd.core.addresses import canonical, is_loopback
-from kubectl_etcd.core.hosts import UNCOPYABLE, Addon, HostFacts
+from kubectl_etcd.core.hosts import Addon, HostFacts
 from kubectl_etcd.core.nodes import (
     API_SERVER,
-    ASIDE_FOLDER,
     COMPONENTS,
     DEFAULT_DATA_DIR,
     DEFAULT_PKI_DIR,
@@ -24,62 +23,11 @@ from kubectl_etcd.core.nodes import (
     KubeadmConfig,
 )
 from kubectl_etcd.core.settings.pods import as_static_pod, tree_of
-from kubectl_etcd.hosts import jobs, safety_net
 from kubectl_etcd.hosts.host import Host
-from kubectl_etcd.hosts.report import REPORTING, Report
-from kubectl_etcd.kubeadm.paths import ADDON_DIR, KUBECONFIGS, PROCESSES, SETTINGS_DIR, SNAPSHOT_DIR
+from kubectl_etcd.hosts.report import Report
+from kubectl_etcd.hosts.script import Script
 from kubectl_etcd.kubeadm.settings import pods_in
 from kubectl_etcd.support.certificates import pins
-
-MOST_FILES = 500
-OWN_MANIFESTS = "|".join(f"{component}.yaml" for component in COMPONENTS)
-
-# This runs on every host before every step, so it starts few processes.
-_EXAMINE = f"""{PROCESSES}{REPORTING}
-source_for() {{ ip route get "$1" 2>/dev/null | sed -n 's/.* src \\([^ ]*\\).*/\\1/p'; }}
-command -v ip >/dev/null || fail "the ip command is missing"
-read -r id </etc/machine-id || true; say machine-id "${{id:-}}"
-read -r name </proc/sys/kernel/hostname; say hostname "$name"
-addresses | each address
-for file in /sys/class/net/*; do say interface "${{file##*/}}"; done
-say peer-facing "$(source_for "$peer")"
-say default "$(source_for "$(ip route show default | awk '$2 == "via" {{print $3; exit}}')")"
-[ -z "$ask_version" ] || say kubeadm "$(kubeadm version -o short 2>/dev/null)"
-[ ! -d /run/systemd/system ] || say systemd yes
-systemctl is-active {jobs.UNIT} {safety_net.UNIT} 2>/dev/null | each unit
-is_gone etcd || say etcd yes
-for file in {MANIFESTS_DIR}/* {ADDON_DIR}/* {PARKED_DIR}/*; do
-  case ${{file##*/}} in {OWN_MANIFESTS}) continue ;; esac
-  [ ! -f "$file" ] || say addon "$(head -c 262144 "$file" | base64 -w0) $file"
-done
-(cd {KUBERNETES_DIR} && grep -so 'server: *https[^ ]*' {KUBECONFIGS}) 2>/dev/null | each kubeconfig
-grep -sho 'unix://[^ "]*' /var/lib/kubelet/instance-config.yaml /var/lib/kubelet/kubeadm-flags.env |
-  each cri-socket
-for file in {MANIFESTS_DIR}/etcd.yaml {PARKED_DIR}/etcd.yaml; do
-  [ ! -f "$file" ] || say etcd-manifest "$(base64 -w0 "$file")"
-done
-say free "$(free_at {SNAPSHOT_DIR})"; say data-free "$(free_at "$data_dir")"
-for folder in "$data_dir"/{ASIDE_FOLDER}/before-*; do [ ! -d "$folder" ] || say old "$folder"; done
-for file in {SNAPSHOT_DIR}/*.db; do [ ! -f "$file" ] || say snapshot "${{file##*/}}"; done
-for file in {SETTINGS_DIR}/*.tar; do [ ! -f "$file" ] || say settings "${{file##*/}}"; done
-
-set -f; IFS='
-'
-for file in $authorities; do [ ! -f "$file" ] || say ca "$(base64 -w0 "$file")"; done
-for path in $traces; do [ ! -e "$path" ] || say leftover "$path"; done
-set --
-for path in $paths; do
-  found=$path
-  if [ -d "$path" ]; then
-    found=$(find -L "$path" \\( -type s -o -type f \\) 2>/dev/null | head -n {MOST_FILES + 1})
-    [ "$(set -- $found; echo $#)" -le {MOST_FILES} ] || found=$path
-  fi
-  [ ! -e "$path" ] || set -- "$@" $found
-done
-[ $# = 0 ] || find -L "$@" -maxdepth 0 \\( -type f -size -4097k -exec sha256sum {{}} + \\) \\
-  -o -exec printf '{UNCOPYABLE}  %s\\n' {{}} + | each file
-say clock "$(date +%s)"
-"""
 
 
 def examine(
@@ -100,7 +48,7 @@ def examine(
         *(PARKED_DIR, f"{PARKED_DIR}/{API_SERVER}.yaml"),
     ]
     output = host.run(
-        _EXAMINE,
+        Script("examine/host"),
         authorities="\n".join({f"{folder}/ca.crt" for folder in (config.pki_dir, DEFAULT_PKI_DIR)}),
         peer=peer,
         data_dir=config.data_dir,

@@ -1,5 +1,6 @@
 """`kubeadm join`: its configuration, its run as a job, and what its log says."""
 
+import base64
 import json
 import re
 import shlex
@@ -11,61 +12,17 @@ from kubectl_etcd.core.errors import Failure
 from kubectl_etcd.core.hosts import HostFacts
 from kubectl_etcd.core.inheritance import ADMIN_CONF
 from kubectl_etcd.core.intent import Arrival
-from kubectl_etcd.core.nodes import DEFAULT_PKI_DIR, KUBERNETES_DIR, Flags, KubeadmConfig
+from kubectl_etcd.core.nodes import DEFAULT_PKI_DIR, Flags, KubeadmConfig
 from kubectl_etcd.core.settings.model import KUBELET, Carried
 from kubectl_etcd.core.words import release_of
 from kubectl_etcd.hosts import files, jobs
 from kubectl_etcd.hosts.host import Host
-from kubectl_etcd.kubeadm.dry_run import APART, NO_PROXY
+from kubectl_etcd.hosts.script import Script
 from kubectl_etcd.kubeadm.etcd_log import last_complaint
 
 INPUT_DIR = f"{jobs.JOB_DIR}/join"
 # Time for a balancer to pass over a dead backend. kubeadm's own five minutes would hide a cause.
 DISCOVERY_TIMEOUT = "45s"
-
-# From 1.33 a new kubelet registers through its own API server, and has backed off for ever longer
-# by the time that serves. A restart ends its wait, and leaves the pods running.
-_WAKE_KUBELET = f"""
-wake_kubelet() {{
-  until grep -q 'perform the TLS Bootstrap' job.log; do sleep 0.2; done
-  server=$(sed -n 's/^ *server: *//p' {KUBERNETES_DIR}/bootstrap-kubelet.conf)
-  host=${{server#https://}}; host=$(printf %s "${{host%:*}}" | tr -d '[]')
-  command -v kubectl && addresses | grep -qxF "$host" || return 0
-  until kubectl --kubeconfig={ADMIN_CONF} --server="$server" --cache-dir=/dev/null \\
-    --request-timeout=10s get --raw /readyz; do sleep 0.3; done
-  [ ! -e {KUBERNETES_DIR}/bootstrap-kubelet.conf ] || systemctl try-restart kubelet
-}}
-wake_kubelet >/dev/null 2>&1 &
-waker=$!
-"""
-_BEGIN = f"""{files.PUT}{APART}
-waker=; trap 'rm -rf {INPUT_DIR}; [ -z "$waker" ] || kill $waker 2>/dev/null || true' EXIT
-rm -rf {INPUT_DIR}; (umask 077; mkdir -p {INPUT_DIR}/patches)
-set -- --config={INPUT_DIR}/config ${{ignored:+"--ignore-preflight-errors=$ignored"}}
-"""
-_PREFLIGHT = """
-if [ -n "$is_in_use" ]; then apart 'kubeadm join phase preflight "$@"' "$@"
-else kubeadm join phase preflight "$@"; fi
-for image in $images; do
-  if command -v crictl >/dev/null; then
-    set -- crictl ${socket:+"--runtime-endpoint=$socket"}
-    "$@" inspecti "$image" >/dev/null 2>&1 || said=$("$@" pull "$image" 2>&1)
-  else  # ctr knows nothing of the runtime's mirrors and credentials, so it cannot try a pull
-    ctr -n k8s.io images list -q 2>/dev/null | grep -qF "$image" || echo "[UNTRIED] $image"
-  fi || fail "[ERROR ImagePull]: $image: $(printf %s "$said" | tail -n 1)"
-done
-"""
-_JOIN = f"""
-[ -z "$data_dir" ] || [ ! -e "$data_dir/member" ] || fail "error: $data_dir has a member's data"
-{_WAKE_KUBELET}
-kubeadm join "$@"
-"""
-_UPLOAD = f"""{NO_PROXY}
-file=; trap 'rm -f "$file"' EXIT; fail_on_signals
-umask 077; mkdir -p {jobs.JOB_DIR}; file=$(mktemp -p {jobs.JOB_DIR})
-cat >"$file"; [ "$(wc -c <"$file")" = "$length" ] || fail "the configuration arrived in part"
-kubeadm init phase upload-certs --upload-certs --config "$file"
-"""
 
 
 @dataclass(frozen=True)
@@ -140,22 +97,30 @@ def ignored_checks(config: KubeadmConfig, chosen: Sequence[str], cured: Iterable
 def start_preflight(host: Host, inputs: Inputs) -> None:
     images = () if {"all", "imagepull"} & {*inputs.ignored_checks} else inputs.images
     more = {"images": " ".join(images), "socket": inputs.cri_socket}
-    _start(host, _PREFLIGHT, inputs, {}, is_in_use="yes" * inputs.is_in_use, **more)
+    _start(host, Script("join/preflight"), inputs, {}, is_in_use="yes" * inputs.is_in_use, **more)
 
 
 def start(host: Host, inputs: Inputs, patches: Mapping[str, str], data_dir: str) -> None:
     """With no `data_dir`, etcd is external."""
-    _start(host, _JOIN, inputs, patches, data_dir=data_dir)
+    _start(host, Script("join/join"), inputs, patches, data_dir=data_dir)
 
 
 def _start(
-    host: Host, script: str, inputs: Inputs, patches: Mapping[str, str], **more: str
+    host: Host, script: Script, inputs: Inputs, patches: Mapping[str, str], **more: str
 ) -> None:
-    texts = {"config": inputs.configuration, "discovery": inputs.discovery}
-    texts |= {f"patches/{name}": text for name, text in patches.items()}
-    writes = (f"put_text {INPUT_DIR}/{name} 600 {shlex.quote(texts[name])}\n" for name in texts)
-    ignored = ",".join(inputs.ignored_checks)
-    jobs.start(host, f"{_BEGIN}{''.join(writes)}{script}", ignored=ignored, **more)
+    encoded = ((name, text.encode()) for name, text in patches.items())
+    lines = (
+        f"{n} {files.fingerprint(data)} {base64.b64encode(data).decode()}\n" for n, data in encoded
+    )
+    jobs.start(
+        host,
+        script,
+        configuration=inputs.configuration,
+        discovery=inputs.discovery,
+        patches="".join(lines),
+        ignored=",".join(inputs.ignored_checks),
+        **more,
+    )
 
 
 def untried_images(log: str) -> list[str]:
@@ -186,25 +151,19 @@ def gave_up_on_learner(log: str) -> bool:
 
 def data_size(host: Host, data_dir: str) -> int:
     """Of the database, or of the snapshot that is arriving in its place."""
-    # In blocks, since a database's length grows by leaps.
-    script = 'stat -c %b "$data_dir"/member/snap/* 2>/dev/null || true'
-    return 512 * max(map(int, host.run(script, data_dir=data_dir).split()), default=0)
+    blocks = host.run(Script("join/data-size"), data_dir=data_dir).split()
+    return 512 * max(map(int, blocks), default=0)
 
 
 def etcd_complaint(host: Host, levels: Sequence[str]) -> str:
-    script = f"""
-logs=$(find /var/log/pods/kube-system_etcd-*/etcd -name '*.log' -newer {jobs.JOB_DIR}/job.main \\
-  2>/dev/null) || true
-[ -z "$logs" ] || grep -hE "\\"level\\":\\"($levels)\\"" $logs | sort | tail -n 1
-"""
-    return last_complaint(host.run(script, levels="|".join(levels)), levels)
+    return last_complaint(host.run(Script("join/etcd-log"), levels="|".join(levels)), levels)
 
 
 def upload_certificates(host: Host, config: KubeadmConfig) -> str:
     """The key that `kubeadm join --certificate-key` takes."""
     text = config.text.encode()
-    output = host.run(_UPLOAD, 120, text, length=str(len(text))).decode(errors="replace")
-    keys: list[str] = re.findall(r"(?m)^[0-9a-f]{64}$", output)
+    output = host.run(Script("join/upload-certificates"), 120, text, length=str(len(text)))
+    keys: list[str] = re.findall(r"(?m)^[0-9a-f]{64}$", output.decode(errors="replace"))
     if not keys:
         raise Failure(f"kubeadm on {host.name} printed no certificate key.")
     return keys[-1]
@@ -241,6 +200,4 @@ def upload_by_hand(config: KubeadmConfig) -> str:
 
 def shared_socket(host: Host, donors: str) -> str:
     """The donor's container runtime, if this host has it. Otherwise kubeadm looks for one."""
-    return (
-        host.run('[ ! -S "${socket#unix://}" ] || echo "$socket"', socket=donors).decode().strip()
-    )
+    return host.run(Script("join/find-socket"), socket=donors).decode().strip()

@@ -7,9 +7,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from datetime import datetime
 
-from kubectl_etcd.core.nodes import STATE_DIR, Node
+from kubectl_etcd.core.nodes import Node
 from kubectl_etcd.hosts import files
 from kubectl_etcd.hosts.host import Host
+from kubectl_etcd.hosts.script import Script
 from kubectl_etcd.kubeadm.paths import SETTINGS_DIR
 
 FORMAT = 1
@@ -33,11 +34,11 @@ def archive(name: str, contents: Mapping[str, bytes], node: Node | None, now: da
 
 
 def keep(host: Host, file: str, data: bytes) -> None:
-    host.run(f"umask 077; mkdir -p {SETTINGS_DIR}; chmod 700 {STATE_DIR} {SETTINGS_DIR}")
+    host.run(Script("kept-settings/prepare"))
     files.write(host, f"{SETTINGS_DIR}/{file}", data)
 
 
 def pass_on(source: Host, target: Host, names: Sequence[str]) -> None:
     for name in names:
-        keep(target, name, source.run(f'cat "{SETTINGS_DIR}/$name"', name=name))
-        source.run(f'cd {SETTINGS_DIR}; rm "$name"; rmdir "$PWD" 2>/dev/null || true', name=name)
+        keep(target, name, source.run(Script("kept-settings/read"), name=name))
+        source.run(Script("kept-settings/remove"), name=name)

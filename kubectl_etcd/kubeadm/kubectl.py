@@ -3,31 +3,18 @@
 import base64
 import json
 import re
-import shlex
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from kubectl_etcd.hosts.host import Host
-from kubectl_etcd.kubeadm.dry_run import NO_PROXY
+from kubectl_etcd.hosts.script import Script
 
 TRIES, SECONDS = 3, 15
 NO_KUBECTL = "NoKubectl"
 # Any other failure may be a balancer's dead backend, an election, or a token not yet seen.
 _FINAL = ("", NO_KUBECTL, "AlreadyExists", "BadRequest", "Forbidden", "Invalid", "NotFound")
-_REQUEST = f"""{NO_PROXY}
-command -v kubectl >/dev/null || {{ echo "Error from server ({NO_KUBECTL}): no kubectl"; exit; }}
-IFS= read -r kubeconfig; IFS= read -r variables; eval "$variables"
-case $kubeconfig in
-  /*) file=$kubeconfig ;;
-  *) file=; trap 'rm -f "$file"' EXIT; fail_on_signals
-     file=$(mktemp -p /run); printf %s "$kubeconfig" >"$file" ;;
-esac
-exec 3>&1
-said=$(kubectl --kubeconfig="$file" --cache-dir=/dev/null --request-timeout={SECONDS}s \\
-  $words --raw "$path" 2>&1 >&3) || printf '\\n%s\\n' "${{said:-kubectl failed}}"
-"""
 
 
 @dataclass(frozen=True)
@@ -56,14 +43,15 @@ class Client:
         return self._persist("delete", path, "")
 
     def _persist(self, verb: str, path: str, body: str) -> Answer:
-        exports = "".join(f"export {k}={shlex.quote(v)}; " for k, v in self.variables.items())
-        stdin, words = (
-            f"{self.kubeconfig}\n{exports}\n{body}".encode(),
-            " ".join((*self.flags, verb)),
-        )
+        # A proxy's address may have a password, so these travel on standard input too.
+        environment = (f"{name}={value}" for name, value in self.variables.items())
+        stdin = "\n".join((self.kubeconfig, *environment, "", body)).encode()
+        script, words = Script("api-server/request"), " ".join((*self.flags, verb))
         for attempt in range(TRIES):
             time.sleep(attempt)
-            output = self.host.run(_REQUEST, 6 * SECONDS, stdin, words=words, path=path)
+            output = self.host.run(
+                script, 6 * SECONDS, stdin, words=words, path=path, limit=str(SECONDS)
+            )
             if (answer := answer_in(output.decode(errors="replace"))).reason in _FINAL:
                 break
         return answer

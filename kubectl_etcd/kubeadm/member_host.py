@@ -9,14 +9,8 @@ from kubectl_etcd.core.addresses import canonical, host_of, is_loopback
 from kubectl_etcd.core.backups import Contents
 from kubectl_etcd.core.installation import Installation
 from kubectl_etcd.core.nodes import (
-    API_SERVER,
-    ASIDE_FOLDER,
     DEFAULT_DATA_DIR,
     DEFAULT_PKI_DIR,
-    KUBERNETES_DIR,
-    MANIFESTS_DIR,
-    PARKED_DIR,
-    STATE_DIR,
     StaticPod,
 )
 from kubectl_etcd.core.rescue import ticket
@@ -24,51 +18,18 @@ from kubectl_etcd.core.rescue.scene import MemberHost
 from kubectl_etcd.etcd import snapshot_file
 from kubectl_etcd.hosts.files import read_part
 from kubectl_etcd.hosts.host import Host
-from kubectl_etcd.hosts.report import REPORTING, Report
+from kubectl_etcd.hosts.report import Report
+from kubectl_etcd.hosts.script import Script
 from kubectl_etcd.kubeadm import installations, staging
-from kubectl_etcd.kubeadm.examine import OWN_MANIFESTS, component_in
-from kubectl_etcd.kubeadm.paths import KUBECONFIGS, PROCESSES
-from kubectl_etcd.kubeadm.staging import HAS_TOOLS
+from kubectl_etcd.kubeadm.examine import component_in
 from kubectl_etcd.support.certificates import pins
 
-_IDENTIFY = f"""{PROCESSES}{REPORTING}
-read -r id </etc/machine-id || true; say machine-id "${{id:-}}"
-read -r name </proc/sys/kernel/hostname; say hostname "$name"
-say boot-id "$(cat /proc/sys/kernel/random/boot_id)"
-addresses | each address
-(cd {KUBERNETES_DIR} && grep -sho 'server: *https[^ ]*' {KUBECONFIGS}) 2>/dev/null | each server
-for file in {MANIFESTS_DIR}/*; do
-  case ${{file##*/}} in {OWN_MANIFESTS}) continue ;; esac
-  [ ! -f "$file" ] || say other "$(head -c 262144 "$file" | base64 -w0) $file"
-done
-for file in {MANIFESTS_DIR}/{API_SERVER}.yaml {PARKED_DIR}/{API_SERVER}.yaml; do
-  [ ! -f "$file" ] || say api-server "$(head -c 262144 "$file" | base64 -w0)"
-done
-{installations.FIND}"""
-_MEASURE = f"""{PROCESSES}{REPORTING}{HAS_TOOLS}
-bytes_in() {{ [ ! -e "$1" ] || echo "$(du -sk "$1" 2>/dev/null | cut -f1) 1024"; }}
-[ ! -f "$pki/ca.crt" ] || say ca "$(base64 -w0 "$pki/ca.crt")"
-[ ! -f "$etcd_ca" ] || say etcd-ca "$(base64 -w0 "$etcd_ca")"
-if [ -n "$unit" ]; then [ "$(systemctl show "$unit" -p MainPID --value)" = 0 ]
-else is_gone etcd; fi || say runs yes
-say data "$(bytes_in "$data_dir/member")"
-say db "$(stat -c %s "$data_dir/member/snap/db" 2>/dev/null)"
-[ -e "$data_dir" ] && [ ! -w "$data_dir" ] || say free "$(free_at "$data_dir")"
-say state-free "$(free_at {STATE_DIR})"
-say stale "$(bytes_in "$data_dir/{ASIDE_FOLDER}/staging")"
-! has_tools || say tools yes
-say ticket "$(cat "$data_dir/member/{ticket.FILE}" 2>/dev/null)"
-"""
-_KEYS = """
-tr -c '[:graph:]' '\\n' <"$data_dir/member/snap/db" | grep -F -e "$ending" |
-  grep -oE -e "/[-A-Za-z0-9_./]*$ending" | sort -u
-"""
 SEARCH_SECONDS = 300
 
 
 def examine(host: Host, address: str, usual_data_dir: str = DEFAULT_DATA_DIR) -> MemberHost:
     """`address` counts only if the host has no settings to tell its own."""
-    who = Report(host.run(_IDENTIFY).decode(errors="replace"))
+    who = Report(host.run(Script("examine/identity")).decode(errors="replace"))
     found, server = (
         installations.parse(who),
         installations.pod_in(base64.b64decode(who.one("api-server"))),
@@ -84,7 +45,8 @@ def examine(host: Host, address: str, usual_data_dir: str = DEFAULT_DATA_DIR) ->
             "pki": pki_dir,
             "etcd_ca": own.ca_file if own else "",
         }
-        has = Report(host.run(_MEASURE, 60, b"", **variables).decode(errors="replace"))
+        output = host.run(Script("examine/member"), 60, b"", **variables)
+        has = Report(output.decode(errors="replace"))
         ca, etcd_ca = (base64.b64decode(has.one(name)) for name in ("ca", "etcd-ca"))
         return MemberHost(
             hostname=who.one("hostname"),
@@ -134,7 +96,8 @@ def _copies(who: Report) -> dict[str, tuple[str, ...]]:
 
 def key_prefixes(host: Host, data_dir: str, ending: str) -> set[str]:
     """What may come before this text in a key. The byte before a key can pass for part of it."""
-    lines = host.run(_KEYS, SEARCH_SECONDS, data_dir=data_dir, ending=ending).decode().splitlines()
+    output = host.run(Script("examine/keys"), SEARCH_SECONDS, data_dir=data_dir, ending=ending)
+    lines = output.decode().splitlines()
     starts = (line[at:] for line in lines for at, letter in enumerate(line) if letter == "/")
     return {start.removesuffix(ending) for start in starts if start.endswith(ending)}
 

@@ -6,46 +6,14 @@ from pathlib import Path
 from kubectl_etcd.core.addresses import host_of, is_ip, is_loopback
 from kubectl_etcd.core.errors import BadInput
 from kubectl_etcd.core.nodes import (
-    API_SERVER,
-    DEFAULT_PKI_DIR,
-    MANIFESTS_DIR,
-    PARKED_DIR,
     ExternalEtcd,
 )
 from kubectl_etcd.hosts.host import Host
+from kubectl_etcd.hosts.script import Script
 from kubectl_etcd.support.certificates import describe, parse
 
 CLIENTS = ("etcd/healthcheck-client", "apiserver-etcd-client")
 LARGEST_FILE = 1024**2
-
-# Its own files know where the keys are even when the API, and so kubeadm-config, is gone.
-_READ_ON_HOST = f"""
-flag() {{
-  cat {MANIFESTS_DIR}/$1.yaml {PARKED_DIR}/$1.yaml 2>/dev/null | sed -n "s/.*- --$2=//p" | head -n 1
-}}
-variable() {{
-  cat /etc/etcd.env /etc/etcd.env.parked 2>/dev/null | sed -n "s/^$1=//p" | tr -d '"'
-}}
-if [ -r "$key" ]; then :
-elif [ -f /etc/etcd.env ] || [ -f /etc/etcd.env.parked ]; then
-  ca=$(variable ETCD_TRUSTED_CA_FILE) cert=$(variable ETCDCTL_CERT) key=$(variable ETCDCTL_KEY)
-  cert=${{cert:-$(variable ETCD_CERT_FILE)}} key=${{key:-$(variable ETCD_KEY_FILE)}}
-elif ca=$(flag etcd trusted-ca-file); [ -z "$ca" ] && [ -n "$(flag {API_SERVER} etcd-cafile)" ]
-then
-  ca=$(flag {API_SERVER} etcd-cafile) cert=$(flag {API_SERVER} etcd-certfile)
-  key=$(flag {API_SERVER} etcd-keyfile)
-else
-  ca=${{ca:-{DEFAULT_PKI_DIR}/etcd/ca.crt}}
-  cert=${{ca%/*}}/healthcheck-client.crt key=${{ca%/*}}/healthcheck-client.key
-fi
-for file in "$ca" "$cert" "$key"; do
-  [ -r "$file" ] || fail "$file is missing"
-  echo "$file $(base64 <"$file" | tr -d '\\n')"
-done
-echo "- $(base64 2>/dev/null <"${{ca%/*}}/../ca.crt" | tr -d '\\n')"
-echo "$(flag etcd advertise-client-urls),$(variable ETCD_ADVERTISE_CLIENT_URLS)"
-flag {API_SERVER} etcd-servers
-"""
 
 
 class HostPki:
@@ -55,7 +23,8 @@ class HostPki:
         ca, cert, key = (
             (external.ca_file, external.cert_file, external.key_file) if external else ("",) * 3
         )
-        lines = host.run(_READ_ON_HOST, 10, ca=ca, cert=cert, key=key).decode().splitlines()
+        output = host.run(Script("pki/read-etcd-client"), 10, ca=ca, cert=cert, key=key)
+        lines = output.decode().splitlines()
         files = [line.rpartition(" ") for line in lines[:4]]
         self.names = [f"{host.name}:{name}" for name, _, _ in files[:3]]
         *self.contents, self.cluster_ca = (base64.b64decode(data) for _, _, data in files)

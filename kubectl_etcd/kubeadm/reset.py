@@ -2,64 +2,14 @@
 
 import shlex
 
-from kubectl_etcd.core.inheritance import ADMIN_CONF
-from kubectl_etcd.core.nodes import (
-    KUBERNETES_DIR,
-    MANIFESTS_DIR,
-    PARKED_DIR,
-    RESET_ANNOTATION,
-    STATE_DIR,
-)
+from kubectl_etcd.core.nodes import MANIFESTS_DIR, PARKED_DIR, STATE_DIR
 from kubectl_etcd.core.settings.model import KUBEADM_FLAGS, KUBELET_CONFIG
-from kubectl_etcd.hosts import jobs, safety_net
+from kubectl_etcd.hosts import jobs
 from kubectl_etcd.hosts.host import Host
-from kubectl_etcd.kubeadm.examine import OWN_MANIFESTS
-from kubectl_etcd.kubeadm.paths import ADDON_DIR, CARRIED_LIST, PROCESSES
+from kubectl_etcd.hosts.script import Script
 
-# kubeadm is never trusted with the member: it would erase the data even if the removal failed.
-# With no kubeconfig it also asks nothing of a cluster that no longer knows this node.
+# As in reset/erase.sh, which gives the reasons.
 _RESET = "kubeadm reset --force --skip-phases=remove-etcd-member --kubeconfig=/nonexistent"
-_REMOVE_CARRIED = f"""
-if [ -f {CARRIED_LIST} ]; then
-  while IFS= read -r file; do rm -f "$file"; done <{CARRIED_LIST}
-  rm {CARRIED_LIST}
-fi
-"""
-# A pod dies with the reset, so the job tells the Node how it ended.
-_REPORT = f"""
-if [ -n "$node" ]; then
-  (umask 077; cp {ADMIN_CONF} job.input) || true
-  trap 'code=$?; kubectl --kubeconfig=job.input --server="$server" --cache-dir=/dev/null \\
-    --request-timeout=20s annotate --overwrite node "$node" {RESET_ANNOTATION}=$code || true
-    [ $code != 0 ] || rm -rf {jobs.JOB_DIR}; exit $code' EXIT
-  sleep 1
-fi
-"""
-_ERASE = f"""{PROCESSES}{_REPORT}
-{safety_net.DISARM}
-if [ -n "$keep_addons" ]; then
-  for file in {MANIFESTS_DIR}/* {PARKED_DIR}/*; do
-    case ${{file##*/}} in {OWN_MANIFESTS}) continue ;; esac
-    [ -f "$file" ] || continue
-    ! grep -qE '^ +tier: control-plane' "$file" || continue
-    mkdir -p {ADDON_DIR}; mv "$file" {ADDON_DIR}/
-  done
-fi
-{_RESET} --cert-dir="$pki" ${{cri_socket:+--cri-socket="$cri_socket"}}
-if [ -n "$data_dir" ]; then
-  within 30 is_gone etcd || fail "etcd still runs, so its data is left alone"
-  if [ -n "$aside" ] && [ -d "$data_dir/member" ]; then
-    umask 077; mkdir -p {STATE_DIR}; mv "$data_dir/member" "{STATE_DIR}/$aside"
-  fi
-  rm -rf "$data_dir/member"
-fi
-rm -rf {PARKED_DIR}
-{_REMOVE_CARRIED}
-rmdir {STATE_DIR} 2>/dev/null || true
-for file in {KUBERNETES_DIR}/kubelet.conf {MANIFESTS_DIR}/etcd.yaml "$pki/ca.key"; do
-  [ ! -e "$file" ] || fail "kubeadm reset left $file behind"
-done
-"""
 
 
 def start(
@@ -79,7 +29,7 @@ def start(
     node, server = report_to or ("", "")
     jobs.start(
         host,
-        _ERASE,
+        Script("reset/erase"),
         pki=pki_dir,
         data_dir=data_dir,
         cri_socket=cri_socket,
@@ -92,10 +42,7 @@ def start(
 
 def take_back_files(host: Host) -> None:
     """Removes what a join copied here, and returns the static pods that it set aside."""
-    host.run(f"""{_REMOVE_CARRIED}
-for file in {ADDON_DIR}/*; do [ ! -f "$file" ] || mv "$file" {MANIFESTS_DIR}/; done
-rm -rf {ADDON_DIR}
-""")
+    host.run(Script("carry/take-back"))
 
 
 def by_hand(pki_dir: str, data_dir: str) -> str:

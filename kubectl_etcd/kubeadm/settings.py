@@ -12,7 +12,6 @@ import yaml
 
 from kubectl_etcd.core.nodes import (
     COMPONENTS,
-    KUBERNETES_DIR,
     MANIFESTS_DIR,
     PARKED_DIR,
     KubeadmConfig,
@@ -28,48 +27,11 @@ from kubectl_etcd.core.settings.model import (
 )
 from kubectl_etcd.core.settings.pods import is_pod
 from kubectl_etcd.hosts.host import Host
-from kubectl_etcd.hosts.report import REPORTING, Report
+from kubectl_etcd.hosts.report import Report
+from kubectl_etcd.hosts.script import Script
 from kubectl_etcd.support import certificates
 
 _NOT_ITS_OWN = (KUBEADM_FLAGS, KUBELET_CONFIG, "/etc/environment")
-# kubeadm records nowhere which folder `--patches` named, so the usual ones are searched.
-_READ = f"""{REPORTING}
-send() {{
-  while IFS= read -r file; do
-    [ -f "$file" ] && ! grep -q 'PRIVATE KEY' "$file" || continue
-    [ "$(wc -c <"$file")" -le 262144 ] || continue
-    say "$1" "$(base64 -w0 <"$file") $file"
-  done
-}}
-in_folder() {{
-  for file in "$1"/*; do printf '%s\\n' "$file"; done
-}}
-unit=$(systemctl show kubelet -p MainPID -p FragmentPath -p DropInPaths -p EnvironmentFiles \\
-  -p Environment 2>/dev/null) || true
-shown() {{ printf '%s\\n' "$unit" | sed -n "s/^$1=//p"; }}
-drop_ins=$(shown DropInPaths | tr ' ' '\\n')
-environment_files=$(shown EnvironmentFiles | sed 's/ (ignore_errors=.*//')
-words=$(tr '\\0' '\\n' 2>/dev/null <"/proc/$(shown MainPID)/cmdline") || true
-printf '%s\\n' "$words" | each word
-[ -n "$words" ] ||
-  words=$(cat /dev/null $drop_ins $environment_files 2>/dev/null | tr -s "\\"' " '\\n') || true
-flag() {{ printf '%s\\n' "$words" | sed -n "s/.*--$1=//p; /^--$1\\$/{{n;p;}}" | tail -n 1; }}
-
-in_folder {PARKED_DIR} | send manifest; in_folder {MANIFESTS_DIR} | send manifest
-say environment "$(shown Environment)"
-shown FragmentPath | send unit
-printf '%s\\n' "$drop_ins" | send drop-in
-printf '%s\\n' "$environment_files" | each environment-file
-printf '%s\\n' "$environment_files" | send variables
-config=$(flag config); printf '%s\\n' "${{config:-{KUBELET_CONFIG}}}" | send config
-folder=$(flag config-dir); [ -z "$folder" ] || find -L "$folder" -name '*.conf' | send file
-named=$(grep -hsA1 '^ *patches:' {KUBERNETES_DIR}/*.y*ml /etc/kubeadm/*.y*ml |
-  sed -n 's/^ *directory: *//p' | tr -d "\\"'" | grep '^/.') || true
-for folder in {KUBERNETES_DIR}/*patch* /etc/kubeadm/*patch* $named; do
-  in_folder "${{folder%/}}" | grep -E '/(etcd|kube|coredns)[^/]*[.](yaml|json)$' | send file
-done
-printf '%s\\n' "$pki/apiserver.crt" | send certificate
-"""
 
 
 @dataclass(frozen=True)
@@ -80,7 +42,8 @@ class Reading:
 
 
 def read(host: Host, config: KubeadmConfig) -> Reading:
-    return parse(host.run(_READ, pki=config.pki_dir).decode(errors="surrogateescape"))
+    output = host.run(Script("examine/settings"), pki=config.pki_dir)
+    return parse(output.decode(errors="surrogateescape"))
 
 
 def parse(output: str) -> Reading:

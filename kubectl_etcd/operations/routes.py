@@ -21,6 +21,7 @@ from kubectl_etcd.etcd.etcdctl import EtcdctlClient
 from kubectl_etcd.etcd.peer import peer_listing
 from kubectl_etcd.etcd.tls import Credentials, certificate_at, presented_certificate
 from kubectl_etcd.hosts.connector import Connector
+from kubectl_etcd.hosts.script import Script
 from kubectl_etcd.hosts.ssh import SshHost
 from kubectl_etcd.kube import streams
 from kubectl_etcd.kube.api import Api, ApiDown
@@ -37,11 +38,6 @@ ENVIRONMENT = "/etc/etcd.env"
 ELECTION_SECONDS = 0.5
 # Behind a balancer, an API server of another cluster may be asked, which knows no such pod.
 EXEC_TRIES = 6
-_KNOCK = """
-if timeout "$seconds" bash -c ': <>"/dev/tcp/$0/$1"' "$address" "$port" 2>/dev/null; then
-  echo accepts
-fi
-"""
 log = logging.getLogger(__name__)
 
 
@@ -289,8 +285,8 @@ class SshRoute(GrpcRoute):
         address, port = split(url)
         with contextlib.suppress(Failure):
             host = self._connector.of_node(self.name, self.vantage)
-            script = f"seconds={seconds:.2f}{_KNOCK}"
-            return b"accepts" in host.run(script, address=address, port=str(port))
+            script, limit = Script("ports/accepts"), f"{seconds:.2f}"
+            return b"accepts" in host.run(script, address=address, port=str(port), limit=limit)
         return False
 
     def ask(self, url: str, seconds: float) -> Answer:

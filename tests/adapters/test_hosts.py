@@ -17,7 +17,7 @@ from kubectl_etcd.hosts.connector import check_destination
 from kubectl_etcd.hosts.dialogue import Dialogue
 from kubectl_etcd.hosts.host import Host, ProvenHost, Unreachable, copy
 from kubectl_etcd.hosts.pod import PodHost
-from kubectl_etcd.kubeadm import kubeconfigs
+from kubectl_etcd.hosts.script import Script
 from kubectl_etcd.operations.backup.files import HostFile
 from kubectl_etcd.support import process
 from kubectl_etcd.support.threads import hedged
@@ -32,29 +32,43 @@ class Shell(Host):
         return ["sh", "-c", script]
 
 
+class Inline(Script):
+    """A test's own shell, given in place of a name."""
+
+    @property
+    def text(self):
+        return self.name
+
+
+def sourcing(library, text):
+    return Inline(Script(library).text + text)
+
+
 @settings(max_examples=50)
 @given(st.text(st.sampled_from("a '\"`$();\\\n*é")))
 def test_a_value_arrives_unchanged(value):
-    assert Shell().run('printf %s "$value"', value=value).decode() == value
+    assert Shell().run(Inline('printf %s "$value"'), value=value).decode() == value
 
 
 def test_a_script_that_hangs_or_fails_is_a_failure_with_its_cause():
     with pytest.raises(Unreachable, match="did not answer"):
-        Shell().run("exec sleep 30", seconds=0.1)
+        Shell().run(Inline("exec sleep 30"), seconds=0.1)
     with pytest.raises(Failure, match="on here: no luck"):
-        Shell().run('fail "no luck"')
+        Shell().run(Inline('fail "no luck"'))
 
 
 def test_a_script_does_not_inherit_a_proxy_from_the_login(monkeypatch):
     for name in ("http_proxy", "https_proxy", "all_proxy"):
         monkeypatch.setenv(name, "http://127.0.0.1:1")
         monkeypatch.setenv(name.upper(), "http://127.0.0.1:1")
-    assert b"127.0.0.1:1" not in Shell().run("env")
+    assert b"127.0.0.1:1" not in Shell().run(Inline("env"))
 
 
 def test_a_proven_host_runs_nothing_on_another_machine(tmp_path):
     with pytest.raises(Failure, match="no longer the machine"):
-        ProvenHost(Shell(), "another", "127.0.0.1").run('touch "$file"', file=str(tmp_path / "x"))
+        ProvenHost(Shell(), "another", "127.0.0.1").run(
+            Inline('touch "$file"'), file=str(tmp_path / "x")
+        )
     assert not (tmp_path / "x").exists()
 
 
@@ -80,23 +94,23 @@ def test_a_call_that_hangs_is_overtaken_by_a_second_try():
 
 def test_a_copy_names_the_side_that_failed_and_never_hangs(tmp_path):
     file = tmp_path / "copy"
-    copy(Shell(), "echo data", Shell(), 'cat >"$file"', 30, file=str(file))
+    copy(Shell(), Inline("echo data"), Shell(), Inline('cat >"$file"'), 30, file=str(file))
     assert file.read_text() == "data\n"
     with pytest.raises(Failure, match="unreadable"):
-        copy(Shell(), "fail unreadable", Shell(), "cat", 30)
+        copy(Shell(), Inline("fail unreadable"), Shell(), Inline("cat"), 30)
     with pytest.raises(Failure, match="disk full"):
-        copy(Shell(), "yes", Shell(), 'fail "disk full"', 30)
+        copy(Shell(), Inline("yes"), Shell(), Inline('fail "disk full"'), 30)
     with pytest.raises(Failure, match="did not finish"):
-        copy(Shell(), "trap '' TERM; exec sleep 600", Shell(), "cat", 0.1)
+        copy(Shell(), Inline("trap '' TERM; exec sleep 600"), Shell(), Inline("cat"), 0.1)
 
 
 def test_a_command_through_a_pod_counts_only_if_it_ran_to_its_end():
     through = PodHost("cp1", ["env"])
-    assert through.run("echo out; echo noise >&2") == b"out\n"
+    assert through.run(Inline("echo out; echo noise >&2")) == b"out\n"
     with pytest.raises(Failure, match=r"on cp1: no luck$"):
-        through.run('fail "no luck"')
+        through.run(Inline('fail "no luck"'))
     with pytest.raises(Unreachable, match="was lost"):
-        PodHost("cp1", ["true"]).run("echo never")
+        PodHost("cp1", ["true"]).run(Inline("echo never"))
 
 
 class CutShort(Shell):
@@ -128,7 +142,7 @@ def test_a_write_that_is_cut_leaves_the_file_as_it_was(tmp_path, length):
 def test_a_link_stays_a_link(tmp_path):
     (link := tmp_path / "link").symlink_to("file")
     files.write(Shell(), str(link), b"")
-    Shell().run(f'{files.PUT}put_text "$path" 644 "$text"', path=str(link), text="é\n\n")
+    Shell().run(sourcing("lib/put", 'put_text "$path" 644 "$text"'), path=str(link), text="é\n\n")
     assert link.is_symlink()
     assert (tmp_path / "file").read_text() == "é\n\n"
 
@@ -161,7 +175,7 @@ def test_a_snapshot_that_is_cut_leaves_the_earlier_one(tmp_path):
 def test_a_kubeconfig_keeps_all_but_its_server(tmp_path):
     (path := tmp_path / "admin.conf").write_text("a: b\n    server: https://old:6443\nc: d\n")
     path.chmod(0o640)
-    Shell().run(f'{kubeconfigs.SET_SERVER}set_server "$path" https://new:443', path=str(path))
+    Shell().run(sourcing("lib/set-server", 'set_server "$path" https://new:443'), path=str(path))
     assert path.read_text() == "a: b\n    server: https://new:443\nc: d\n"
     assert path.stat().st_mode & 0o777 == 0o640
 
@@ -176,14 +190,21 @@ class Talkative(Shell):
 
 def test_a_banner_is_not_taken_for_what_a_script_says(tmp_path):
     (path := tmp_path / "file").write_bytes(data := bytes(range(256)) * 999)
-    assert Talkative().run("true") == b""
+    assert Talkative().run(Inline("true")) == b""
     assert files.read_part(Talkative(), str(path), 1, 3) == data[1:4]
     with pytest.raises(Failure, match=r"on here: exit status 7$"):
-        Talkative().run("exit 7")
-    copy(Talkative(), 'cat "$path"', Talkative(), 'cat >"$path.2"', 30, path=str(path))
+        Talkative().run(Inline("exit 7"))
+    copy(
+        Talkative(),
+        Inline('cat "$path"'),
+        Talkative(),
+        Inline('cat >"$path.2"'),
+        30,
+        path=str(path),
+    )
     assert (tmp_path / "file.2").read_bytes() == data
-    assert Dialogue(Talkative(), "echo ready").says(b"ready", 30)
-    assert not Dialogue(Talkative(), "true").says(b"held", 30)
+    assert Dialogue(Talkative(), Inline("echo ready")).says(b"ready", 30)
+    assert not Dialogue(Talkative(), Inline("true")).says(b"held", 30)
 
 
 class PointToPoint(Shell):
@@ -199,6 +220,8 @@ def test_a_point_to_point_address_proves_a_host_and_its_peers_does_not():
     if not identity.exists() or process.run(PointToPoint().argv("true"), 30).code:
         pytest.skip("this needs a machine ID and a network namespace")
     machine_id = identity.read_text().strip()
-    assert ProvenHost(PointToPoint(), machine_id, "10.0.0.1").run("echo it is") == b"it is\n"
+    assert (
+        ProvenHost(PointToPoint(), machine_id, "10.0.0.1").run(Inline("echo it is")) == b"it is\n"
+    )
     with pytest.raises(Failure, match="no longer the machine"):
-        ProvenHost(PointToPoint(), machine_id, "10.0.0.2").run("true")
+        ProvenHost(PointToPoint(), machine_id, "10.0.0.2").run(Inline("true"))

@@ -7,6 +7,7 @@ import pytest
 
 from kubectl_etcd.hosts import safety_net
 from kubectl_etcd.hosts.pod import PodHost
+from tests.adapters.test_hosts import Inline
 from tests.lab.shell import wait_for
 from tests.lab.witness import witness
 
@@ -135,7 +136,7 @@ def test_an_api_server_stops_though_its_manifest_has_a_copy(desk):
 def test_a_safety_net_waits_for_as_long_as_the_plugin_is_at_work(desk):
     cp1, delay = desk.lab["cp1"], 2 * safety_net.RENEW_SECONDS
     host = PodHost("cp1", cp1.command())
-    safety_net.arm(host, delay, "touch /root/fired")
+    safety_net.arm(host, delay, Inline("touch /root/fired"))
     with safety_net.held_off(host):
         time.sleep(delay + 5)
         assert not cp1.has("/root/fired")

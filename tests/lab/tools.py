@@ -154,5 +154,5 @@ def plugin() -> Path:
         run(out / "bin/python", "-Ic", warm_up)
 
     lock = PROJECT / "requirements.lock"
-    sources = [lock, PROJECT / "pyproject.toml", *(PROJECT / "kubectl_etcd").rglob("*.py")]
-    return cached("plugin", digest(sources), install)
+    code = (path for kind in ("*.py", "*.sh") for path in (PROJECT / "kubectl_etcd").rglob(kind))
+    return cached("plugin", digest([lock, PROJECT / "pyproject.toml", *code]), install)

@@ -13,10 +13,11 @@ from subprocess import PIPE
 from kubectl_etcd.core.backups import Place, Summary
 from kubectl_etcd.core.errors import BadInput, Failure
 from kubectl_etcd.etcd import snapshot_file
-from kubectl_etcd.etcd.snapshot_file import TRAILER, Damaged, Hash
+from kubectl_etcd.etcd.snapshot_file import Damaged, Hash
 from kubectl_etcd.hosts.connector import Connector
-from kubectl_etcd.hosts.files import PUT, read_part
+from kubectl_etcd.hosts.files import read_part
 from kubectl_etcd.hosts.host import Host, Unreachable, copy
+from kubectl_etcd.hosts.script import Script
 from kubectl_etcd.support import process
 from kubectl_etcd.support.threads import spawn
 
@@ -49,7 +50,7 @@ class SnapshotFile(ABC):
     def contains(self, text: bytes) -> bool: ...
 
     @abstractmethod
-    def send(self, target: Host, take: str, seconds: float, **variables: str) -> None:
+    def send(self, target: Host, take: Script, seconds: float, **variables: str) -> None:
         """To the input of a script."""
 
     def names_any(self, authorities: Iterable[bytes]) -> bool:
@@ -142,7 +143,7 @@ class LocalFile(SnapshotFile):
             offsets = range(0, os.fstat(descriptor).st_size, CHUNK)
             return any(text in os.pread(descriptor, CHUNK + len(text), at) for at in offsets)
 
-    def send(self, target: Host, take: str, seconds: float, **variables: str) -> None:
+    def send(self, target: Host, take: Script, seconds: float, **variables: str) -> None:
         command = target.command(take, **variables)
         with self._opened() as descriptor, process.started(command, descriptor) as child:
             target.output(process.finish(child, seconds))
@@ -178,21 +179,6 @@ def _sync(folder: str) -> None:
 class HostFile(SnapshotFile):
     """Its content never touches this machine's disk."""
 
-    _HASHES = f"""
-hashes() {{
-  echo "$(wc -c <"$1")" "$(head -c -{TRAILER} "$1" | sha256sum | cut -c1-64)" \\
-    "$(tail -c {TRAILER} "$1" | od -An -v -tx1 | tr -d ' \\n')"
-}}
-"""
-    _FREE = """
-[ ! -e "$path" ] || [ -f "$path" ] || fail "$path is not a plain file"
-[ -d "${path%/*}/" ] || fail "${path%/*} is not a folder"
-stat -fc '%a %S' "${path%/*}/"
-"""
-    _WRITE = f'{PUT}fail_on_signals; put "$path" 600 snapshot'
-    # In lines of a bounded length, whatever the data.
-    _FIND = """tr '\\0' '\\n' <"$path" | grep -qaF -e "$text" && echo yes || true"""
-
     def __init__(self, place: Place, host: Host) -> None:
         super().__init__(place)
         self._host = host
@@ -206,14 +192,14 @@ stat -fc '%a %S' "${path%/*}/"
             raise BadInput(f"{error}.") from None
 
     def free_bytes(self) -> int:
-        blocks, size = map(
-            int, self._ask(partial(self._host.run, self._FREE, path=self.place.path)).split()
-        )
+        question = partial(self._host.run, Script("snapshot-file/free-space"), path=self.place.path)
+        blocks, size = map(int, self._ask(question).split())
         return blocks * size
 
     @contextlib.contextmanager
     def writing(self) -> Iterator[Write]:
-        with process.started(self._host.command(self._WRITE, path=self.place.path), PIPE) as child:
+        command = self._host.command(Script("snapshot-file/write"), path=self.place.path)
+        with process.started(command, PIPE) as child:
             assert child.stdin is not None
             with contextlib.suppress(BrokenPipeError):  # its own complaint says more
                 yield child.stdin.write
@@ -223,13 +209,14 @@ stat -fc '%a %S' "${path%/*}/"
         return self._ask(partial(read_part, self._host, self.place.path, offset, length))
 
     def contains(self, text: bytes) -> bool:
-        path = self.place.path
-        return bool(self._host.run(self._FIND, HASH_SECONDS, path=path, text=text.decode()))
+        find, path = Script("snapshot-file/contains"), self.place.path
+        return bool(self._host.run(find, HASH_SECONDS, path=path, text=text.decode()))
 
-    def send(self, target: Host, take: str, seconds: float, **variables: str) -> None:
-        copy(self._host, 'cat "$path"', target, take, seconds, path=self.place.path, **variables)
+    def send(self, target: Host, take: Script, seconds: float, **variables: str) -> None:
+        send = Script("files/read")
+        copy(self._host, send, target, take, seconds, path=self.place.path, **variables)
 
     def verify(self) -> tuple[int, str]:
-        said = self._host.run(f'{self._HASHES}hashes "$path"', HASH_SECONDS, path=self.place.path)
+        said = self._host.run(Script("snapshot-file/hashes"), HASH_SECONDS, path=self.place.path)
         size, computed, stated = said.decode().split()
         return int(size), snapshot_file.verify(int(size), computed, stated)

@@ -13,6 +13,7 @@ from kubectl_etcd.core.settings import applying
 from kubectl_etcd.core.settings.copies import holder_of
 from kubectl_etcd.core.settings.model import Carried, Copy, Tree
 from kubectl_etcd.hosts.host import Host
+from kubectl_etcd.hosts.script import Script
 from kubectl_etcd.kube import tokens
 from kubectl_etcd.kubeadm import belongings, dry_run, kubectl
 from kubectl_etcd.kubeadm import join as kubeadm
@@ -92,7 +93,7 @@ class Newcomer:
 
     @cached_property
     def ca(self) -> bytes:
-        return self.needed_donor().host.run('cat "$pki/ca.crt"', pki=self.run.config.pki_dir)
+        return self.needed_donor().host.run(Script("pki/read-ca"), pki=self.run.config.pki_dir)
 
     def _identity(self, host: Host) -> dry_run.Identity:
         socket = kubeadm.shared_socket(host, self.needed_donor().facts.cri_socket)

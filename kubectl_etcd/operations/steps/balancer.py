@@ -9,6 +9,7 @@ from kubectl_etcd.core.intent import Departure, Role
 from kubectl_etcd.core.mapping import Seat
 from kubectl_etcd.core.nodes import ENDPOINT
 from kubectl_etcd.core.words import listed
+from kubectl_etcd.hosts.script import Script
 from kubectl_etcd.operations.run import Run
 from kubectl_etcd.support.process import TimedOut
 from kubectl_etcd.support.threads import each
@@ -56,7 +57,8 @@ def wait_until_it_lets_go(run: Run, old: Departure, seconds: float = 0) -> None:
         host = run.surveyor.host(old.address, facts)
 
         def has_let_go() -> bool:
-            now = run.persist(lambda: host.run("addresses")).decode(errors="replace").split()
+            said = run.persist(lambda: host.run(Script("host/addresses")))
+            now = said.decode(errors="replace").split()
             return held.isdisjoint(map(canonical, now))
 
         lack = f"{old.name} holds the endpoint's address, {listed(sorted(held))}"

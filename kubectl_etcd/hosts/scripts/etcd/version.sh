@@ -1,0 +1,3 @@
+# Fails unless the program runs on this host.
+# Variables: program
+"$program" --version

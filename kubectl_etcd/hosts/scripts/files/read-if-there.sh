@@ -1,0 +1,3 @@
+# Prints a file, or nothing if it cannot be read.
+# Variables: path
+cat "$path" || true

@@ -1,0 +1,3 @@
+# Prints a file.
+# Variables: path
+cat "$path"

@@ -1,0 +1,3 @@
+# Prints the host's addresses.
+# Variables: none
+addresses

@@ -1,0 +1,3 @@
+# Makes systemd read its unit files again.
+# Variables: none
+systemctl daemon-reload

@@ -1,0 +1,3 @@
+# Prints an erased host's archive.
+# Variables: name
+cat "/var/lib/kubectl-etcd/settings/$name"

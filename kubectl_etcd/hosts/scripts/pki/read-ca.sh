@@ -1,0 +1,3 @@
+# Prints the cluster's CA certificate.
+# Variables: pki
+cat "$pki/ca.crt"

@@ -1,0 +1,3 @@
+# Removes the snapshots that this host keeps.
+# Variables: none
+rm -rf /var/lib/kubectl-etcd/snapshots
