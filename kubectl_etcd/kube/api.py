@@ -1,26 +1,29 @@
 """Requests to the API server, each under a deadline."""
 
 import contextlib
+import functools
 import json
 import logging
-import os
 import ssl
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 from urllib.parse import urlencode
 
 import urllib3
 
-from kubectl_etcd.core.errors import Failure
+from kubectl_etcd.core.errors import BadInput, Failure
+from kubectl_etcd.kube.entries import kubectl_for
 from kubectl_etcd.kube.kubeconfig import Kubeconfig
 from kubectl_etcd.kube.proxies import login_at
-from kubectl_etcd.support.threads import hedged
+from kubectl_etcd.support.threads import RetryAfter, hedged
 
 Json = dict[str, Any]
+Pool = urllib3.PoolManager
 SYSTEM = "/api/v1/namespaces/kube-system"
 PAGE = 500
 HEDGE_SECONDS = 0.4
-KEPT_CONNECTIONS = 10
+MOST_KEPT = 10
 # Enough to get past a balancer that chooses at random, with half of its backends wrong.
 BACKEND_TRIES = 10
 _CLOSED = (
@@ -33,7 +36,7 @@ _CLOSED = (
 log = logging.getLogger(__name__)
 
 
-class ApiDown(Failure):
+class ApiDown(RetryAfter, Failure):
     pass
 
 
@@ -47,10 +50,17 @@ class ApiRefusal(Failure):
         self.status = status
 
 
-def _pool(own: Kubeconfig) -> urllib3.PoolManager:
-    options: dict[str, Any] = {"ssl_context": own.tls, "maxsize": KEPT_CONNECTIONS}
-    if own.server_name:
-        options["server_hostname"] = own.server_name
+@contextlib.contextmanager
+def ignoring(*statuses: int) -> Iterator[None]:
+    try:
+        yield
+    except ApiRefusal as refusal:
+        if refusal.status not in statuses:
+            raise
+
+
+def _pool(own: Kubeconfig, tls: ssl.SSLContext) -> Pool:
+    options = dict[str, Any](ssl_context=tls, server_hostname=own.server_name, maxsize=MOST_KEPT)
     if not own.proxy:
         return urllib3.PoolManager(**options)
     if own.proxy.scheme.startswith("socks"):
@@ -59,7 +69,7 @@ def _pool(own: Kubeconfig) -> urllib3.PoolManager:
         return SOCKSProxyManager(own.proxy.geturl(), **options)
     if login := login_at(own.proxy):
         options["proxy_headers"] = urllib3.make_headers(proxy_basic_auth=":".join(login))
-    return urllib3.ProxyManager(own.proxy.geturl(), proxy_ssl_context=own.tls, **options)
+    return urllib3.ProxyManager(own.proxy.geturl(), proxy_ssl_context=tls, **options)
 
 
 class Api:
@@ -71,8 +81,8 @@ class Api:
         # Once this is set, only an API server that has this object is asked anything.
         self.required: str | None = None
         self._detour: str | None = None
-        # A kept connection may lead to a dead server, so only a short read's first try takes one.
-        self._kept, self._new = (_pool(kubeconfig) for _ in range(2))
+        # By TLS context, so that no connection is used once its certificate has been renewed.
+        self._kept = functools.lru_cache(1)(functools.partial(_pool, kubeconfig))
 
     @property
     def named_server(self) -> str:
@@ -89,11 +99,11 @@ class Api:
             return hedged(lambda: bool(self._connection_with(path, seconds)), _Silent, seconds, 1)
         return False
 
-    def _connection_with(self, path: str, seconds: float) -> urllib3.PoolManager:
+    def _connection_with(self, path: str, seconds: float) -> Pool:
         """A balancer chooses a backend for each connection, and then keeps to it."""
         for _ in range(BACKEND_TRIES):
-            pool = _pool(self.kubeconfig)
-            if self._request(pool, "GET", self.server + path, seconds, keep=True).status == 200:
+            pool = _pool(self.kubeconfig, self.kubeconfig.tls)
+            if self._send("GET", self.server + path, seconds, kept=pool).status == 200:
                 return pool
             pool.clear()
         raise ApiDown(f"no API server at {self.server} gives {path.rpartition('/')[2]}")
@@ -101,7 +111,9 @@ class Api:
     def identity(self) -> list[tuple[str, str]]:
         """The headers that say who asks, and as whom."""
         own = self.kubeconfig
-        values = [("Authorization", own.login.header()), *own.impersonation]
+        if not (header := own.login.current().header).isprintable():
+            raise BadInput("The kubeconfig's token has a line break or a control character in it.")
+        values = [("Authorization", header), *own.impersonation]
         # Headers go out as Latin-1, and Kubernetes reads them as UTF-8.
         return [(name, value.encode().decode("latin-1")) for name, value in values if value]
 
@@ -110,12 +122,9 @@ class Api:
         return self._persist("GET", f"{path}?{urlencode(query)}", stagger=HEDGE_SECONDS)
 
     def find(self, path: str) -> Json | None:
-        try:
+        with ignoring(404):
             return self.get(path)
-        except ApiRefusal as refusal:
-            if refusal.status != 404:
-                raise
-            return None
+        return None
 
     def items(self, path: str, **query: str) -> list[Json]:
         # A long list is slow by itself, and copies of the request would only slow it further.
@@ -134,29 +143,24 @@ class Api:
         return self._persist("POST", path, body)
 
     def patch(self, path: str, body: Json) -> None:
-        self._persist("PATCH", path, body, "application/merge-patch+json")
+        self._persist("PATCH", path, body)
 
     def delete(self, path: str, uid: str | None = None) -> None:
         """Does nothing if the object is gone, or if another has taken its name."""
-        try:
+        with ignoring(404, 409):
             self._persist("DELETE", path, {"preconditions": {"uid": uid}} if uid else None)
-        except ApiRefusal as refusal:
-            if refusal.status not in (404, 409):
-                raise
 
     def kubectl(self, *words: str) -> list[str]:
         """A kubectl for this same cluster, even if the current context is switched meanwhile."""
-        program = os.environ.get("KUBECTL_PATH", "kubectl")
         own = self.kubeconfig
+        names = {"Impersonate-User": "as", "Impersonate-Group": "as-group"}
         values = [
-            ("context", own.context),
             ("server", self.server),
             ("tls-server-name", own.server_name),  # --server would drop it
-            ("as", own.as_user),
-            *(("as-group", group) for group in own.as_groups),
+            *((names[header], value) for header, value in own.impersonation if header in names),
         ]
         flags = (f"--{flag}={value}" for flag, value in values if value)
-        return ["env", f"KUBECONFIG={own.paths}", program, *flags, *words]
+        return [*kubectl_for(own.paths, own.context), *flags, *words]
 
     def expecting(self, name: str) -> "Api":
         """The same credentials, for a server whose certificate must have this name."""
@@ -176,24 +180,18 @@ class Api:
         reply = self.try_once("/readyz", seconds, server)
         return bool(reply and reply[0] == 200)
 
-    def _persist(
-        self,
-        method: str,
-        path: str,
-        body: Json | None = None,
-        kind: str = "application/json",
-        stagger: float = 2,
-    ) -> Json:
+    def _persist(self, verb: str, path: str, body: object = None, stagger: float = 2) -> Json:
         """Every write that the plugin makes is safe to repeat."""
-
-        kept = iter([stagger == HEDGE_SECONDS])
+        # A kept connection may lead to a dead server, so only a short read's first try takes one.
+        own, may_reuse = self.kubeconfig, iter([stagger == HEDGE_SECONDS and not self.required])
 
         def attempt() -> Json:
-            data = None if body is None else json.dumps(body)
-            reply = self._send(
-                method, self.server + path, self.seconds, data, kind, next(kept, False)
-            )
-            return self._parse(reply.status, reply.data)
+            used, url = own.login.current(), self.server + path
+            kept = self._kept(own.tls) if next(may_reuse, False) else None
+            reply = self._send(verb, url, self.seconds, body, kept)
+            if reply.status == 401 and own.login.current() != used:
+                reply = self._send(verb, url, self.seconds, body)
+            return self._parse(reply)
 
         try:
             return hedged(attempt, ApiDown, self.seconds, stagger)
@@ -201,44 +199,31 @@ class Api:
             raise ApiDown(f"{self.server} does not answer within {self.seconds:g} s") from None
 
     def _send(
-        self,
-        method: str,
-        url: str,
-        seconds: float,
-        data: str | None = None,
-        kind: str = "",
-        keep: bool = False,
-    ) -> Any:
-        pool = self._kept if keep else self._new
-        if self.required and url.startswith(f"{self.server}/"):
-            pool, keep = self._connection_with(self.required, seconds), False
-        return self._request(pool, method, url, seconds, data, kind, keep)
-
-    def _request(
-        self,
-        pool: urllib3.PoolManager,
-        method: str,
-        url: str,
-        seconds: float,
-        data: str | None = None,
-        kind: str = "",
-        keep: bool = False,
-    ) -> Any:
+        self, verb: str, url: str, seconds: float, body: object = None, kept: Pool | None = None
+    ) -> urllib3.BaseHTTPResponse:
+        own, used = self.kubeconfig, self.kubeconfig.login.current()
+        if not kept and self.required and url.startswith(f"{self.server}/"):
+            pool = self._connection_with(self.required, seconds)
+        else:
+            pool = kept or _pool(own, own.tls)
+        data = None if body is None else json.dumps(body)
+        kind = "application/merge-patch+json" if verb == "PATCH" else "application/json"
         general = {
             "Accept": "application/json, */*",
             "Accept-Encoding": "gzip",
-            "Connection": "keep-alive" if keep else "close",
+            "Connection": "keep-alive" if kept else "close",
             "User-Agent": "kubectl-etcd",
             **({"Content-Type": kind} if data else {}),
         }
         headers = urllib3.HTTPHeaderDict([*general.items(), *self.identity()])
-        log.debug("%s %s", method, url)
+        log.debug("%s %s", verb, url)
         try:
-            return pool.request(
-                method, url, body=data, headers=headers, timeout=seconds, retries=False
-            )
+            reply = pool.request(verb, url, data, headers=headers, timeout=seconds, retries=False)
         except (urllib3.exceptions.HTTPError, OSError) as error:
             raise self.explain(error) from None
+        if reply.status == 401:
+            own.login.current(refused=used)
+        return reply
 
     def explain(self, error: BaseException) -> Failure:
         cause = error
@@ -254,20 +239,24 @@ class Api:
             return _Silent(f"{self.server} closes the connection, {why}")
         if isinstance(cause, ssl.SSLError):
             return ApiRefusal(0, f"TLS fails with {self.server}: {cause.reason or cause}")
-        return _Silent(
-            f"{self.server} does not answer ({getattr(cause, 'strerror', None) or cause})"
-        )
+        why = getattr(cause, "strerror", None) or str(cause)
+        return _Silent(f"{self.server} does not answer ({why})")
 
-    def _parse(self, status: int, data: bytes) -> Json:
+    def _parse(self, reply: urllib3.BaseHTTPResponse) -> Json:
+        own, status = self.kubeconfig, reply.status
         try:
-            document = json.loads(data)
+            document = json.loads(reply.data)
         except ValueError:
             document = None
         if status < 300 and isinstance(document, dict):
             return document
         said = document.get("message") if isinstance(document, dict) else None
         if status >= 500 or status == 429:
-            raise ApiDown(f"{self.server} answers {said or f'HTTP {status}'}")
+            asked = reply.headers.get("Retry-After", "")
+            # Some time is kept for another try, which a balancer may give to another server.
+            pause = min(float(asked), self.seconds / 2) if asked.isdecimal() else 0
+            raise ApiDown(f"{self.server} answers {said or f'HTTP {status}'}", pause)
         if status == 401:
-            said = f"{self.server} does not accept the credentials of {self.kubeconfig.context!r}"
+            said = f"{self.server} does not accept the credentials of {own.context!r}"
+            said += own.login.failure and f". {own.login.failure}"
         raise ApiRefusal(status, said or f"{self.server} is no Kubernetes API (HTTP {status})")

@@ -75,7 +75,5 @@ def drain(
         return None
     if done.code in (126, 127) or "cannot delete" in done.stderr or "forbidden" in done.stderr:
         raise Failure(f"kubectl drain fails: {done.complaint}")
-    evictions = [
-        line for line in done.stderr.splitlines() if line.startswith("error when evicting")
-    ]
-    return evictions[0] if evictions else process.last_lines(done.stderr, 1)
+    failed = (line for line in done.stderr.splitlines() if line.startswith("error when evicting"))
+    return next(failed, process.last_lines(done.stderr, 1))

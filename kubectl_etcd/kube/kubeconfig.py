@@ -1,19 +1,23 @@
 """Loads a kubeconfig the way kubectl finds it."""
 
+import functools
 import os
 import ssl
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import SplitResult, quote
 
 from kubectl_etcd.core.errors import BadInput
 from kubectl_etcd.core.inheritance import ADMIN_CONF
-from kubectl_etcd.kube.entries import Entries, Entry, unusable
-from kubectl_etcd.kube.login import Login
+from kubectl_etcd.kube.entries import IN_MEMORY, Entries, Entry, unusable
+from kubectl_etcd.kube.login import Login, credentials_of
 from kubectl_etcd.kube.proxies import proxy_for
+from kubectl_etcd.support import documents
 from kubectl_etcd.support.tls import client_context
 
 Headers = tuple[tuple[str, str], ...]
+_context = functools.cache(client_context)
 
 
 class NoKubeconfig(BadInput):
@@ -30,11 +34,17 @@ class Kubeconfig:
     server_name: str | None
     proxy: SplitResult | None
     ca: bytes
-    tls: ssl.SSLContext
     login: Login
-    as_user: str | None
-    as_groups: tuple[str, ...]
     impersonation: Headers
+
+    @property
+    def tls(self) -> ssl.SSLContext:
+        """The same object until the client's certificate is renewed."""
+        try:
+            return _context(self.ca, *self.login.current().pair)
+        except (ssl.SSLError, ValueError) as error:
+            why = getattr(error, "reason", None) or "no PEM, or a key with a password"
+            raise unusable(self.paths, f"its certificates or its key do not load ({why})") from None
 
 
 def load(
@@ -49,12 +59,9 @@ def load(
     if chosen not in contexts:
         problem = f"has no context {chosen!r}" if chosen else "has no current context"
         raise BadInput(f"{paths} {problem}. It has: {', '.join(contexts) or 'none'}.")
-    cluster_name, user_name = (contexts[chosen].text(kind) for kind in ("cluster", "user"))
-    if not (cluster := entries.named["cluster"].get(cluster_name)):
-        raise unusable(paths, f"it has no cluster {cluster_name!r}")
-    if user_name and user_name not in entries.named["user"]:
-        raise unusable(paths, f"it has no user {user_name!r}")
-    user = entries.named["user"].get(user_name) or Entry({}, cluster.file)
+    cluster = entries.find("cluster", contexts[chosen].text("cluster"))
+    user_name = contexts[chosen].text("user")
+    user = entries.find("user", user_name) if user_name else Entry({}, cluster.file)
     server = cluster.text("server").rstrip("/")
     if cluster.fields.get("insecure-skip-tls-verify") or not server.startswith("https://"):
         raise BadInput(
@@ -62,47 +69,37 @@ def load(
             "Give its cluster an https server and a certificate-authority."
         )
     try:
-        cluster.text("tls-server-name").encode("idna")
+        (server_name := cluster.text("tls-server-name")).encode("idna")
+        proxy = proxy_for(server, cluster.text("proxy-url"))
     except UnicodeError:
         raise unusable(cluster.file, "its tls-server-name is no host name") from None
-    ca, login = cluster.content("certificate-authority"), Login(cluster, user)
-    try:
-        proxy = proxy_for(server, cluster.text("proxy-url"))
-        tls = client_context(ca, *login.client_pair)
-    except ssl.SSLError as error:
-        cause = error.reason or "no PEM, or a key with a password"
-        raise unusable(paths, f"its certificates or its key do not load ({cause})") from None
     except ValueError as error:
         raise unusable(paths, str(error)) from None
-    as_user, as_groups = as_user or user.text("as"), as_groups or user.texts("as-groups")
-    impersonation = _impersonation(as_user, as_groups, user)
-    return Kubeconfig(
+    own = Kubeconfig(
         paths=paths,
         context=chosen,
-        cluster=cluster_name,
+        cluster=cluster.name,
         server=server,
-        server_name=cluster.text("tls-server-name") or None,
+        server_name=server_name or None,
         proxy=proxy,
-        ca=ca,
-        tls=tls,
-        login=login,
-        as_user=as_user or None,
-        as_groups=as_groups,
-        impersonation=impersonation,
+        ca=cluster.content("certificate-authority"),
+        login=Login(lambda: credentials_of(user, cluster, paths, chosen)),
+        impersonation=_impersonation(as_user, as_groups, user),
     )
+    _ = own.tls  # a key that does not load is reported before any work begins
+    return own
 
 
-def _impersonation(name: str, groups: tuple[str, ...], user: Entry) -> Headers:
-    if not isinstance(extra := user.fields.get("as-user-extra") or {}, dict):
-        raise unusable(user.file, "as-user-extra is no mapping")
+def _impersonation(name: str | None, groups: tuple[str, ...], user: Entry) -> Headers:
+    extra = user.part("as-user-extra")
     headers = [
-        ("Impersonate-User", name),
+        ("Impersonate-User", name or user.text("as")),
         ("Impersonate-Uid", user.text("as-uid")),
-        *(("Impersonate-Group", group) for group in groups),
+        *(("Impersonate-Group", group) for group in groups or user.texts("as-groups")),
         *(
             (f"Impersonate-Extra-{quote(str(key), safe='')}", value)
-            for key in extra
-            for value in Entry(extra, user.file).texts(key)
+            for key in extra.fields
+            for value in extra.texts(key)
         ),
     ]
     if not all(value.isprintable() for _, value in headers):
@@ -110,15 +107,29 @@ def _impersonation(name: str, groups: tuple[str, ...], user: Entry) -> Headers:
     return tuple(header for header in headers if header[1])
 
 
+@functools.cache
+def _readable_again(name: str) -> str:
+    """A pipe can be read only once, and kubectl and hooks need it too."""
+    if not (os.path.exists(name) and Path(name).is_fifo()):
+        return name
+    data = documents.read_bytes(Path(name), documents.LARGEST_JSON)
+    try:
+        with tempfile.TemporaryFile(dir="/dev/shm") as copy:
+            copy.write(data)
+            return f"{IN_MEMORY}{os.dup(copy.fileno())}"
+    except OSError as error:
+        raise BadInput(f"A kubeconfig from a pipe needs /dev/shm: {error.strerror}.") from None
+
+
 def _find(path: Path | None) -> str:
     if path:
-        if not path.is_file():
+        if not os.path.isfile(name := _readable_again(str(path))):
             raise BadInput(f"The kubeconfig {path} is not a file.")
-        return str(path)
+        return name
     if listed := os.environ.get("KUBECONFIG"):
-        if not any(os.path.isfile(file) for file in listed.split(os.pathsep)):
+        if not any(map(os.path.isfile, names := [*map(_readable_again, listed.split(os.pathsep))])):
             raise NoKubeconfig(f"KUBECONFIG names {listed}, which does not exist.")
-        return listed
+        return os.pathsep.join(names)
     usual = os.path.expanduser("~/.kube/config")
     if os.path.exists(usual):
         return usual

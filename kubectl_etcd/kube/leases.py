@@ -1,7 +1,7 @@
 """The controllers' leader leases, and the kubelets' heartbeats."""
 
 from kubectl_etcd.core.nodes import CONTROLLERS
-from kubectl_etcd.kube.api import Api, ApiRefusal
+from kubectl_etcd.kube.api import Api, ignoring
 
 NAMESPACES = "/apis/coordination.k8s.io/v1/namespaces"
 LEASES = f"{NAMESPACES}/kube-system/leases"
@@ -14,13 +14,9 @@ def release(api: Api, hostname: str) -> None:
         if lease and lease["spec"].get("holderIdentity", "").rpartition("_")[0] == hostname:
             # The version makes this fail, as it should, if someone else has the lease by now.
             unchanged = {"resourceVersion": lease["metadata"]["resourceVersion"]}
-            try:
-                api.patch(
-                    f"{LEASES}/{name}", {"metadata": unchanged, "spec": {"holderIdentity": ""}}
-                )
-            except ApiRefusal as refusal:
-                if refusal.status != 409:
-                    raise
+            free = {"metadata": unchanged, "spec": {"holderIdentity": ""}}
+            with ignoring(409):
+                api.patch(f"{LEASES}/{name}", free)
 
 
 def heartbeat(api: Api, node: str) -> str:

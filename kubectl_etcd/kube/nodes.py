@@ -19,7 +19,7 @@ from kubectl_etcd.core.nodes import (
     Taint,
     parse_flags,
 )
-from kubectl_etcd.kube.api import SYSTEM, Api, ApiRefusal, Json
+from kubectl_etcd.kube.api import SYSTEM, Api, Json, ignoring
 from kubectl_etcd.support.threads import each, spawn
 
 NODES = "/api/v1/nodes"
@@ -174,10 +174,7 @@ def mark(api: Api, name: str, choose: Callable[[Node], Marks], cri_socket: str) 
     if cri_socket and CONTROL_PLANE_LABEL not in node.labels:
         metadata["annotations"]["kubeadm.alpha.kubernetes.io/cri-socket"] = cri_socket
     taints = [asdict(taint) for taint in marks.taints]
-    try:
+    with ignoring(409):
         api.patch(f"{NODES}/{name}", {"metadata": metadata, "spec": {"taints": taints}})
-    except ApiRefusal as refusal:
-        if refusal.status != 409:
-            raise
-        return False
-    return True
+        return True
+    return False

@@ -1,6 +1,7 @@
 """The places that name the API server, and the CA that new nodes are told to trust."""
 
 import base64
+import contextlib
 import socket
 from collections.abc import Callable
 from typing import Any
@@ -9,7 +10,7 @@ import yaml
 
 from kubectl_etcd.core.addresses import canonical, host_of, is_ip
 from kubectl_etcd.core.nodes import ApiReference
-from kubectl_etcd.kube.api import SYSTEM, Api, ApiRefusal, Json
+from kubectl_etcd.kube.api import SYSTEM, Api, ApiRefusal, Json, ignoring
 from kubectl_etcd.support.threads import spawn
 
 CLUSTER_INFO = "/api/v1/namespaces/kube-public/configmaps/cluster-info"
@@ -20,9 +21,8 @@ DNS_SECONDS = 2
 
 def cluster_info(api: Api) -> tuple[str, bytes]:
     cluster = _cluster_in(api, CLUSTER_INFO, "kubeconfig")
-    return cluster.get("server", ""), base64.b64decode(
-        cluster.get("certificate-authority-data", "")
-    )
+    ca = base64.b64decode(cluster.get("certificate-authority-data", ""))
+    return cluster.get("server", ""), ca
 
 
 def kube_proxy_server(api: Api) -> str:
@@ -71,13 +71,8 @@ def edit(api: Api, path: str, key: str, change: Callable[[Json], None]) -> None:
 
 
 def _cluster_in(api: Api, path: str, key: str) -> dict[str, Any]:
-    try:
+    with ignoring(404), contextlib.suppress(yaml.YAMLError, LookupError, TypeError, ValueError):
         return dict(yaml.safe_load(api.get(path)["data"][key])["clusters"][0]["cluster"])
-    except ApiRefusal as refusal:
-        if refusal.status != 404:
-            raise
-    except (yaml.YAMLError, LookupError, TypeError, ValueError):
-        pass
     return {}
 
 

@@ -53,8 +53,7 @@ def _connect(api: Api, url: str) -> Any:
 def _open(api: Api, pod: str, verb: str, query: str, seconds: float) -> Iterator[Any]:
     url = f"wss{api.server.removeprefix('https')}{SYSTEM}/pods/{pod}/{verb}?{query}"
     try:
-        opening = spawn(lambda: _connect(api, url))
-        stream = opening.result(seconds)
+        stream = spawn(lambda: _connect(api, url)).result(seconds)
         with contextlib.closing(stream.sock):
             stream.settimeout(seconds)
             yield stream

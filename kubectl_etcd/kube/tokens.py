@@ -6,14 +6,11 @@ import secrets
 import string
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
 
 from kubectl_etcd.core.errors import Failure
-from kubectl_etcd.kube.api import SYSTEM, Api, ApiRefusal
-from kubectl_etcd.kube.entries import Entry
+from kubectl_etcd.kube.api import SYSTEM, Api, ignoring
 from kubectl_etcd.kube.login import Login
 from kubectl_etcd.kube.references import CLUSTER_INFO
-from kubectl_etcd.support.tls import client_context
 
 SECRETS = f"{SYSTEM}/secrets"
 ALPHABET = string.ascii_lowercase + string.digits
@@ -40,21 +37,16 @@ def issue(api: Api, token_id: str, seconds: float) -> str:
             "auth-extra-groups": "system:bootstrappers:kubeadm:default-node-token",
         },
     }
-    try:
+    with ignoring(409):  # a try that seemed to fail may have worked
         api.create(SECRETS, document)
-    except ApiRefusal as refusal:
-        if refusal.status != 409:  # a try that seemed to fail may have worked
-            raise
-        stored = api.get(f"{SECRETS}/bootstrap-token-{token_id}")["data"]["token-secret"]
-        secret = base64.b64decode(stored).decode()
-    return f"{token_id}.{secret}"
+        return f"{token_id}.{secret}"
+    stored = api.get(f"{SECRETS}/bootstrap-token-{token_id}")["data"]["token-secret"]
+    return f"{token_id}.{base64.b64decode(stored).decode()}"
 
 
 def is_public(api: Api) -> bool:
     """Whether cluster-info can be read with no credentials."""
-    nobody = Entry({}, Path())
-    tls, login = client_context(api.ca, b"", b""), Login(nobody, nobody)
-    anonymous = Api(replace(api.kubeconfig, tls=tls, login=login, impersonation=()), api.seconds)
+    anonymous = Api(replace(api.kubeconfig, login=Login(), impersonation=()), api.seconds)
     try:
         return bool(anonymous.get(CLUSTER_INFO))
     except Failure:

@@ -12,6 +12,12 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 
+class RetryAfter(Exception):
+    def __init__(self, message: str, seconds: float = 0) -> None:
+        super().__init__(message)
+        self.seconds = seconds
+
+
 def spawn(work: Callable[[], T]) -> Future[T]:
     future: Future[T] = Future()
 
@@ -55,6 +61,8 @@ def hedged(
                 if not isinstance(error := future.exception(), retry_on):
                     return future.result()
                 failure = error
+                if isinstance(error, RetryAfter):
+                    next_start = min(deadline, max(next_start, time.monotonic() + error.seconds))
     raise failure
 
 

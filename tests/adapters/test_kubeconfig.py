@@ -112,7 +112,7 @@ def test_a_credential_plugin_may_give_a_certificate(tmp_path):
     (tmp_path / "answer").write_text(json.dumps(answer))
     user = {"exec": {"apiVersion": version, "command": "cat", "args": [f"{tmp_path}/answer"]}}
     api = api_for(write(tmp_path, "a", user=user))
-    assert (api.kubeconfig.login.client_pair, api.identity()) == (pair, [])
+    assert (api.kubeconfig.login.current().pair, api.identity()) == (pair, [])
 
 
 def test_a_tilde_in_the_list_is_no_home_folder(tmp_path, monkeypatch):
