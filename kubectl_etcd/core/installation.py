@@ -3,9 +3,11 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from posixpath import basename, dirname, splitext
 
 from kubectl_etcd.core.addresses import host_of, is_loopback, split, with_port
+from kubectl_etcd.core.manifest import with_flag, with_strings
 from kubectl_etcd.core.nodes import DEFAULT_DATA_DIR, StaticPod
 
 MAIN_UNIT, EVENTS_UNIT = "etcd", "etcd-events"
@@ -111,8 +113,8 @@ class Installation:
         if "force-new-cluster" in self.pod.flags:
             values["force-new-cluster"] = "false"
         # Annotations and probes may have the address too.
-        text = re.sub(rf"(?<![\w.:]){re.escape(self.address)}(?![\w.])", who.address, self.text)
-        text = text.replace(f"//{self.address}:", f"//{who.address}:")
+        move = partial(_with_address, old=self.address, new=who.address)
+        text = move(self.text) if self.unit else with_strings(self.text, move)
         for flag, value in values.items():
             text = _with_variable(text, flag, value) if self.unit else with_flag(text, flag, value)
         return text
@@ -138,13 +140,9 @@ def from_environment(file: str, text: str, unit: str, program: str, user: str) -
     return Installation(file, pod, text, unit, program, user)
 
 
-def with_flag(manifest: str, flag: str, value: str) -> str:
-    """A flag that is missing goes after the first, with the same indentation."""
-    line = re.compile(rf"""(?m)^([ \t]*-[ \t]+)["']?--{re.escape(flag)}(=.*|["']?)$""")
-    if line.search(manifest):
-        return line.sub(lambda found: f"{found[1]}--{flag}={value}", manifest)
-    first = re.compile(r"""(?m)^([ \t]*-[ \t]+)["']?--.*$""")
-    return first.sub(lambda found: f"{found[0]}\n{found[1]}--{flag}={value}", manifest, count=1)
+def _with_address(text: str, old: str, new: str) -> str:
+    text = re.sub(rf"(?<![\w.:]){re.escape(old)}(?![\w.])", new, text)
+    return text.replace(f"//{old}:", f"//{new}:")
 
 
 def _with_variable(text: str, flag: str, value: str) -> str:

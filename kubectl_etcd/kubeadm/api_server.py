@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 
-from kubectl_etcd.core.installation import with_flag
+from kubectl_etcd.core.manifest import with_flag
 from kubectl_etcd.core.nodes import API_SERVER, MANIFESTS_DIR, Flags
 from kubectl_etcd.hosts import files, safety_net
 from kubectl_etcd.hosts.host import Host

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from kubectl_etcd.core.errors import Failure
 from kubectl_etcd.core.hosts import Addon
 from kubectl_etcd.core.inheritance import ADMIN_CONF, SUPER_ADMIN_CONF
+from kubectl_etcd.core.manifest import with_strings
 from kubectl_etcd.core.nodes import MANIFESTS_DIR, KubeadmConfig
 from kubectl_etcd.core.settings.model import Copy
 from kubectl_etcd.core.settings.renaming import portable_text, renamed
@@ -66,5 +67,5 @@ def install_addons(host: Host, addons: Sequence[Addon]) -> None:
 
 def _install_addon(host: Host, file: str, text: str, mode: int) -> None:
     # Only the first node ever has super-admin.conf.
-    text = text.replace(SUPER_ADMIN_CONF, ADMIN_CONF)
+    text = with_strings(text, lambda string: string.replace(SUPER_ADMIN_CONF, ADMIN_CONF))
     files.write(host, f"{MANIFESTS_DIR}/{file}", text.encode(errors="surrogateescape"), mode)
