@@ -4,13 +4,13 @@ SHELLCHECK ?= .venv/shellcheck/bin/shellcheck
 PYTEST := $(BIN)/pytest
 # Two labs fit on two cores: a join mostly waits.
 TWO_LABS := -n 2 --dist loadgroup
-QUICK := tests/core tests/adapters tests/cli tests/released
+QUICK := $(addprefix tests/,core commands engine observe node hosts kube cli released)
 
 .PHONY: test test-core test-all soak lint demo figures bench picture dist manifest lock lab-check
 
 test: lab-check lint test-core
 	$(PYTEST) -q -m 'not slow' -n 2 tests/etcd
-	$(PYTEST) -q -m thorough -n 2 tests/core
+	$(PYTEST) -q -m thorough -n 2 tests/commands
 	$(PYTEST) -v -m 'not slow' $(TWO_LABS) tests/cluster
 
 test-core: .venv/installed

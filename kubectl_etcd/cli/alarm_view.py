@@ -5,8 +5,8 @@ from typing import Any
 from kubectl_etcd.cli.status_view import API_VERSION
 from kubectl_etcd.cli.terminal import table, wrapped
 from kubectl_etcd.core import advice
-from kubectl_etcd.core.cluster import Cluster
-from kubectl_etcd.core.members import CORRUPT
+from kubectl_etcd.core.model.cluster import Cluster
+from kubectl_etcd.core.model.members import CORRUPT
 from kubectl_etcd.core.words import size
 
 

@@ -6,11 +6,11 @@ from typing import Any
 
 from kubectl_etcd.cli import layout_view, status_view
 from kubectl_etcd.cli.terminal import folded, table, wrapped
-from kubectl_etcd.core.cluster import Cluster
+from kubectl_etcd.commands.check.layouts import Layout
+from kubectl_etcd.commands.check.takedown import Answer, takedown
 from kubectl_etcd.core.findings import Finding, Severity
-from kubectl_etcd.core.layouts import Layout
-from kubectl_etcd.core.mapping import Seat
-from kubectl_etcd.core.takedown import Answer, takedown
+from kubectl_etcd.core.model.cluster import Cluster
+from kubectl_etcd.core.model.mapping import ControlPlaneNode
 from kubectl_etcd.core.words import counted
 
 
@@ -35,18 +35,22 @@ def as_text(
 
 def _nodes(cluster: Cluster, behind_endpoint: frozenset[str] | None, width: int) -> str:
     rows = [("NODE", "HEALTH", "CAN GO DOWN NOW")]
-    for seat in cluster.seats:
-        answer, reasons = takedown(cluster, seat, behind_endpoint)
-        health = seat.member.health if seat.member else "no member"
-        rows.append((seat.name, health, f"{answer}: {'; '.join(reasons)}" if reasons else answer))
+    for cp_node in cluster.cp_nodes:
+        answer, reasons = takedown(cluster, cp_node, behind_endpoint)
+        health = cp_node.member.health if cp_node.member else "no member"
+        rows.append(
+            (cp_node.name, health, f"{answer}: {'; '.join(reasons)}" if reasons else answer)
+        )
     return table(folded(rows, 2, width))
 
 
-def _node(cluster: Cluster, seat: Seat, behind_endpoint: frozenset[str] | None) -> dict[str, Any]:
-    answer, reasons = takedown(cluster, seat, behind_endpoint)
+def _node(
+    cluster: Cluster, cp_node: ControlPlaneNode, behind_endpoint: frozenset[str] | None
+) -> dict[str, Any]:
+    answer, reasons = takedown(cluster, cp_node, behind_endpoint)
     return {
-        "name": seat.name,
-        "member": seat.member.hex_id if seat.member else None,
+        "name": cp_node.name,
+        "member": cp_node.member.hex_id if cp_node.member else None,
         "canGoDown": answer is Answer.YES,
         "verdict": answer.value,
         "reasons": reasons,
@@ -64,7 +68,7 @@ def as_document(
         "kind": "Check",
         "clusterID": cluster and f"{cluster.etcd.cluster_id:x}",
         "quorum": cluster and status_view.quorum_as_document(cluster),
-        "nodes": [_node(cluster, seat, behind_endpoint) for seat in cluster.seats]
+        "nodes": [_node(cluster, cp_node, behind_endpoint) for cp_node in cluster.cp_nodes]
         if cluster
         else [],
         "layouts": list(map(layout_view.as_document, layouts)),

@@ -13,10 +13,10 @@ from kubectl_etcd.cli import command_line, terminal, variables
 from kubectl_etcd.cli.commands import app
 from kubectl_etcd.cli.commands.reports import StatusForm
 from kubectl_etcd.cli.flags import Document
+from kubectl_etcd.commands.guard_ids import GUARD_IDS
+from kubectl_etcd.connect.access import Access, HostAccess
 from kubectl_etcd.core.errors import Failure
-from kubectl_etcd.core.guards import GUARD_IDS
-from kubectl_etcd.core.intent import Role
-from kubectl_etcd.operations.options import Access, HostAccess
+from kubectl_etcd.core.model.intent import Role
 
 # What the shell adds: the names of files, or nothing.
 FILES, NO_FILES = ":0", ":4"
@@ -61,7 +61,7 @@ def _words(
 
 
 def _nodes(before: Sequence[str]) -> dict[str, str]:
-    from kubectl_etcd.operations.names import control_plane_names
+    from kubectl_etcd.commands.completion import control_plane_names
 
     words = [
         part for word in before for part in (word.split("=", 1) if word[:2] == "--" else [word])

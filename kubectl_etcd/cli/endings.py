@@ -22,8 +22,8 @@ def as_failure(error: Any, *, is_change: bool) -> Failure:
     if _is_usage_error(error):
         return BadInput(error.format_message())
     what = traceback.format_exception_only(error)[-1].strip()
-    way_on = " `kubectl etcd status` shows where things stand." * is_change
-    return Failure(f"This is a fault in kubectl etcd: {what}.{way_on}")
+    how_to_go_on = " `kubectl etcd status` shows where things stand." * is_change
+    return Failure(f"This is a fault in kubectl etcd: {what}.{how_to_go_on}")
 
 
 def report(error: Any, line: CommandLine | None) -> int:

@@ -13,9 +13,17 @@ from typing import Annotated, Any
 from typer import Option
 
 from kubectl_etcd.cli import terminal, variables
-from kubectl_etcd.core.addresses import API_PORT, host_of, is_ip, is_loopback, split, with_port
+from kubectl_etcd.connect.access import Access, HostAccess
 from kubectl_etcd.core.errors import BadInput
-from kubectl_etcd.operations.options import Access, Conduct, HostAccess
+from kubectl_etcd.core.model.addresses import (
+    API_PORT,
+    host_of,
+    is_ip,
+    is_loopback,
+    split,
+    with_port,
+)
+from kubectl_etcd.engine.options import Options
 
 PANEL = "Access"
 UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
@@ -77,7 +85,7 @@ def access(
             "-v",
             "--v",
             metavar="LEVEL",
-            help="1 shows the ways in, 6 each request.",
+            help="1 shows the routes to etcd, 6 each request.",
             rich_help_panel=PANEL,
         ),
     ] = 0,
@@ -126,7 +134,7 @@ def access(
 
 @dataclass(frozen=True)
 class ChangeFlags:
-    conduct: Conduct
+    options: Options
     yes: bool
     form: Document | None
 
@@ -160,7 +168,7 @@ def change(
         Option("--output", "-o", metavar="json|yaml", help="The plan or result, for scripts."),
     ] = None,
 ) -> ChangeFlags:
-    from kubectl_etcd.core.guards import GUARD_IDS  # which a report has no need to load
+    from kubectl_etcd.commands.guard_ids import GUARD_IDS
 
     accepted = frozenset(guard for value in accept or () for guard in value.split(","))
     for guard in sorted(accepted - set(GUARD_IDS)):
@@ -169,7 +177,7 @@ def change(
         raise BadInput("--hook is empty.")
     if not all(map(str.strip, without_setting or ())):
         raise BadInput("--without-setting is empty.")
-    conduct = Conduct(
+    options = Options(
         dry_run,
         accepted,
         duration("--timeout", timeout),
@@ -178,7 +186,7 @@ def change(
         ignored_preflight=_preflight_checks(ignore_preflight_errors or []),
         without_settings=tuple(without_setting or ()),
     )
-    return ChangeFlags(conduct, yes, output)
+    return ChangeFlags(options, yes, output)
 
 
 def _preflight_checks(values: list[str]) -> tuple[str, ...]:

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from kubectl_etcd.cli.terminal import table
-from kubectl_etcd.core.layouts import Layout
-from kubectl_etcd.core.quorum import fatal_zones
+from kubectl_etcd.commands.check.layouts import Layout
+from kubectl_etcd.core.safety.quorum import fatal_zones
 from kubectl_etcd.core.words import counted, listed
 
 

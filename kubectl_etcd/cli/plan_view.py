@@ -4,22 +4,22 @@ import sys
 from typing import Any
 
 from kubectl_etcd.cli.terminal import folded, table, wrapped
-from kubectl_etcd.core.plan import Step
+from kubectl_etcd.core.model.plan import Step
+from kubectl_etcd.core.safety.verdicts import Outcome, Verdict
 from kubectl_etcd.core.settings.words import Listed
-from kubectl_etcd.core.verdicts import Outcome, Verdict
-from kubectl_etcd.operations.reporter import Proposal
+from kubectl_etcd.engine.reporter import Proposal
 
 
 def steps_as_text(proposal: Proposal, width: int = sys.maxsize) -> str:
     rows = [
-        (f"{number:3}", step.text, str(step.quorum.voters), _margin(step))
+        (f"{number:3}", step.text, str(step.after.quorum.voters), _margin(step))
         for number, step in enumerate(proposal.plan.steps, 1)
     ]
     return table(folded([("", "", "VOTERS", "CAN LOSE"), *rows], 1, width, gap=2), gap=2)
 
 
 def _margin(step: Step) -> str:
-    return str(step.quorum.fault_tolerance) if step.quorum.holds else "no quorum"
+    return str(step.after.quorum.fault_tolerance) if step.after.quorum.holds else "no quorum"
 
 
 def verdicts_as_text(proposal: Proposal, width: int) -> str:
@@ -59,8 +59,8 @@ def step_as_document(step: Step) -> dict[str, Any]:
     return {
         "action": step.action.value,
         "description": step.text,
-        "voters": step.quorum.voters,
-        "faultTolerance": step.quorum.fault_tolerance,
+        "voters": step.after.quorum.voters,
+        "faultTolerance": step.after.quorum.fault_tolerance,
     }
 
 

@@ -9,10 +9,10 @@ from kubectl_etcd.cli import plan_view, terminal
 from kubectl_etcd.cli.status_view import API_VERSION
 from kubectl_etcd.cli.terminal import say
 from kubectl_etcd.core.errors import BadInput, Failure
-from kubectl_etcd.core.plan import Plan, Step
-from kubectl_etcd.core.verdicts import Refused, refusals
+from kubectl_etcd.core.model.plan import Plan, Step
+from kubectl_etcd.core.safety.verdicts import Refused, refusals
 from kubectl_etcd.core.words import size
-from kubectl_etcd.operations.reporter import Proposal
+from kubectl_etcd.engine.reporter import Proposal
 
 OUTCOMES = {1: "failed", 2: "bad-input", 3: "refused", 4: "unconfirmed"}
 # Between lines of progress, where no bar can be drawn.

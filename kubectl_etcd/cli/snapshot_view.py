@@ -4,7 +4,7 @@ from typing import Any
 
 from kubectl_etcd.cli.status_view import API_VERSION, listed_member
 from kubectl_etcd.cli.terminal import table
-from kubectl_etcd.core.backups import Place, Summary
+from kubectl_etcd.core.model.backups import Place, Summary
 from kubectl_etcd.core.words import size
 
 

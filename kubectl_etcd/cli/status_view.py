@@ -6,11 +6,11 @@ from dataclasses import asdict
 from typing import Any
 
 from kubectl_etcd.cli.terminal import table, wrapped
-from kubectl_etcd.core.cluster import Cluster
 from kubectl_etcd.core.findings import Finding, findings
-from kubectl_etcd.core.intent import Intent
-from kubectl_etcd.core.mapping import Seat
-from kubectl_etcd.core.members import Member, Rival
+from kubectl_etcd.core.model.cluster import Cluster
+from kubectl_etcd.core.model.intent import Intent
+from kubectl_etcd.core.model.mapping import ControlPlaneNode
+from kubectl_etcd.core.model.members import Member, Rival
 from kubectl_etcd.core.words import command, counted, size
 
 API_VERSION = "kubectl-etcd/v1"
@@ -26,10 +26,13 @@ def _role(cluster: Cluster, member: Member) -> str:
 
 
 def as_text(cluster: Cluster, ways: Mapping[int, str], *, wide: bool, width: int) -> str:
-    rows = [COLUMNS + WIDE_COLUMNS, *(_row(cluster, seat, ways) for seat in cluster.seats)]
+    rows = [COLUMNS + WIDE_COLUMNS, *(_row(cluster, cp_node, ways) for cp_node in cluster.cp_nodes)]
     parts = [table(_shown(cluster, rows, wide=wide), gap=2), wrapped(quorum_line(cluster), width)]
     if events := cluster.of_events:
-        rows = [rows[0], *(_row(events, seat, ways) for seat in events.seats if seat.member)]
+        rows = [
+            rows[0],
+            *(_row(events, cp_node, ways) for cp_node in events.cp_nodes if cp_node.member),
+        ]
         parts.append(f"The events cluster:\n{table(_shown(events, rows, wide=wide), gap=2)}")
         parts.append(wrapped(quorum_line(events), width))
     return "\n\n".join(
@@ -39,7 +42,7 @@ def as_text(cluster: Cluster, ways: Mapping[int, str], *, wide: bool, width: int
 
 def as_rows(cluster: Cluster, ways: Mapping[int, str], *, wide: bool) -> str:
     """For --no-headers."""
-    rows = [COLUMNS + WIDE_COLUMNS, *(_row(cluster, seat, ways) for seat in cluster.seats)]
+    rows = [COLUMNS + WIDE_COLUMNS, *(_row(cluster, cp_node, ways) for cp_node in cluster.cp_nodes)]
     return table(_shown(cluster, rows, wide=wide)[1:], gap=2)
 
 
@@ -49,24 +52,24 @@ def _shown(cluster: Cluster, rows: list[tuple[str, ...]], *, wide: bool) -> list
     return [row if wide else row[: len(COLUMNS)] for row in (first, *rows[1:])]
 
 
-def _row(cluster: Cluster, seat: Seat, ways: Mapping[int, str]) -> tuple[str, ...]:
-    member = seat.member
-    node = seat.name if seat.node or cluster.is_external else "<none>"
-    node = node if cluster.config else f"{seat.name}?"
+def _row(cluster: Cluster, cp_node: ControlPlaneNode, ways: Mapping[int, str]) -> tuple[str, ...]:
+    member = cp_node.member
+    node = cp_node.name if cp_node.node or cluster.is_external else "<none>"
+    node = node if cluster.config else f"{cp_node.name}?"
     if not member:
-        return (node, "<none>", NONE, NONE, seat.zone or NONE, *[NONE] * 7)
+        return (node, "<none>", NONE, NONE, cp_node.zone or NONE, *[NONE] * 7)
     return (
         node,
         member.hex_id,
         _role(cluster, member),
         member.health,
-        seat.zone or NONE,
+        cp_node.zone or NONE,
         member.version or NONE,
         NONE if member.db_size is None else size(member.db_size),
         NONE if member.lag is None else str(member.lag),
         member.name or NONE,
         ",".join(member.peer_urls),
-        seat.evidence or NONE,
+        cp_node.evidence or NONE,
         ways.get(member.id, NONE),
     )
 
@@ -94,7 +97,7 @@ def as_document(cluster: Cluster, ways: Mapping[int, str]) -> dict[str, Any]:
         "clusterID": f"{etcd.cluster_id:x}",
         "leader": f"{etcd.leader:x}" if etcd.leader else None,
         "quorum": quorum_as_document(cluster),
-        "members": [_member(cluster, s, s.member, ways) for s in cluster.seats if s.member],
+        "members": [_member(cluster, s, s.member, ways) for s in cluster.cp_nodes if s.member],
         "otherClusters": [*map(_rival, etcd.rivals), *_events(cluster.of_events, ways)],
         "operations": [_operation(intent) for intent in cluster.unfinished],
         "findings": list(map(finding_as_document, findings(cluster))),
@@ -141,18 +144,18 @@ def listed_member(member: Member) -> dict[str, Any]:
 
 
 def _member(
-    cluster: Cluster, seat: Seat, member: Member, ways: Mapping[int, str]
+    cluster: Cluster, cp_node: ControlPlaneNode, member: Member, ways: Mapping[int, str]
 ) -> dict[str, Any]:
     return listed_member(member) | {
-        "node": seat.node.name if seat.node else None,
-        "host": seat.alias,
-        "zone": seat.zone,
+        "node": cp_node.node.name if cp_node.node else None,
+        "host": cp_node.alias,
+        "zone": cp_node.zone,
         "role": _role(cluster, member),
         "health": member.health.value,
         "version": member.version,
         "dbSize": member.db_size,
         "lag": member.lag,
-        "evidence": seat.evidence or None,
+        "evidence": cp_node.evidence or None,
         "via": ways.get(member.id),
     }
 
@@ -170,15 +173,19 @@ def _rival(rival: Rival) -> dict[str, Any]:
 def _events(events: Cluster | None, ways: Mapping[int, str]) -> list[dict[str, Any]]:
     if not events:
         return []
-    etcd, seats = events.etcd, events.seats
+    etcd, cp_nodes = events.etcd, events.cp_nodes
     document = {
         "purpose": "events",
         "clusterID": f"{etcd.cluster_id:x}",
         "available": etcd.is_available,
-        "answersAt": [seat.address for seat in seats if seat.member and seat.member.answers],
+        "answersAt": [
+            cp_node.address for cp_node in cp_nodes if cp_node.member and cp_node.member.answers
+        ],
         "leader": f"{etcd.leader:x}" if etcd.leader else None,
         "quorum": quorum_as_document(events),
-        "members": [_member(events, seat, seat.member, ways) for seat in seats if seat.member],
+        "members": [
+            _member(events, cp_node, cp_node.member, ways) for cp_node in cp_nodes if cp_node.member
+        ],
     }
     return [document]
 

@@ -4,23 +4,30 @@ import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from kubectl_etcd.core.addresses import API_PORT, PEER_PORT, is_loopback, split, url, with_port
-from kubectl_etcd.core.cluster import Cluster, Effort
 from kubectl_etcd.core.drift import Drift
-from kubectl_etcd.core.hosts import Link
-from kubectl_etcd.core.intent import Intent
-from kubectl_etcd.core.mapping import Seat
-from kubectl_etcd.core.members import CORRUPT, NOSPACE, Alarm, Health, Member, Rival
-from kubectl_etcd.core.nodes import (
+from kubectl_etcd.core.model.addresses import (
+    API_PORT,
+    PEER_PORT,
+    is_loopback,
+    split,
+    url,
+    with_port,
+)
+from kubectl_etcd.core.model.cluster import Cluster, Effort
+from kubectl_etcd.core.model.hosts import Link
+from kubectl_etcd.core.model.intent import Intent
+from kubectl_etcd.core.model.mapping import ControlPlaneNode
+from kubectl_etcd.core.model.members import CORRUPT, NOSPACE, Alarm, Health, Member, Rival
+from kubectl_etcd.core.model.nodes import (
     CALLERS_KUBECONFIG,
     ENDPOINT,
     ETCD,
     RESTART_BY_HAND,
     ApiReference,
 )
-from kubectl_etcd.core.probes import Digest
-from kubectl_etcd.core.quorum import Quorum
-from kubectl_etcd.core.verdicts import Objection
+from kubectl_etcd.core.safety.health import Digest
+from kubectl_etcd.core.safety.quorum import Quorum
+from kubectl_etcd.core.safety.verdicts import Objection
 from kubectl_etcd.core.words import command, listed, release_of, size
 
 OLDEST_ETCD, OLDEST_KUBEADM = (3, 5), (1, 29)
@@ -87,24 +94,24 @@ def stop_member(cluster: Cluster) -> str:
     return f"systemctl stop kubelet\ncrictl ps -q {own} | xargs -r crictl stop"
 
 
-def way_out(cluster: Cluster, ill: Sequence[Member]) -> Objection:
+def way_out(cluster: Cluster, unhealthy: Sequence[Member]) -> Objection:
     """What to do about members that are not healthy. Its message follows their troubles."""
-    if any(member.fails_tls for member in ill):
+    if any(member.fails_tls for member in unhealthy):
         return Objection("On that host:", RENEW)
     # While the healthy voters alone are a quorum, it can spare all the others.
-    if cluster.quorum.holds and (gone := [member for member in ill if member.is_gone]):
+    if cluster.quorum.holds and (gone := [member for member in unhealthy if member.is_gone]):
         it = "it" if len(gone) == 1 else "them"
         removals = "\n".join(command("remove", cluster.target_for(member)) for member in gone)
         return Objection(f"Bring {it} back, or remove {it} first:", removals)
-    if any(member.health is Health.SLOW for member in ill):
+    if any(member.health is Health.SLOW for member in unhealthy):
         lead = "Slow is not dead: look at the load on the host and its disk."
         if cluster.effort.seconds >= PATIENT_SECONDS:
             return Objection(f"{lead} To read its log there:", read_log(cluster))
         longer = command("status", more_time(cluster.effort))
         return Objection(f"{lead} Any command waits longer with this flag:", longer)
-    if any(member.health is Health.UNKNOWN for member in ill):
+    if any(member.health is Health.UNKNOWN for member in unhealthy):
         return _ask_from_a_survivor(cluster)
-    if any(member.answers for member in ill):
+    if any(member.answers for member in unhealthy):
         lead = "It runs. Check port 2380 and the peer certificates, and on its host read:"
         return Objection(lead, read_log(cluster))
     return Objection("Bring it back. To see why it stopped, on its host:", read_log(cluster))
@@ -113,18 +120,20 @@ def way_out(cluster: Cluster, ill: Sequence[Member]) -> Objection:
 def _ask_from_a_survivor(cluster: Cluster) -> Objection:
     if not cluster.effort.ssh:
         return Objection("To ask from a survivor:", command("status", "--host-access", "ssh"))
-    hosts = (seat.name for seat in cluster.seats if seat.member and seat.member.answers)
+    hosts = (
+        cp_node.name for cp_node in cluster.cp_nodes if cp_node.member and cp_node.member.answers
+    )
     return Objection(
         "Asking from a survivor needs SSH with sudo and TCP forwarding. To try the login:",
         try_ssh(cluster.effort, next(hosts, "HOST")),
     )
 
 
-def mend_first(lead: str, cluster: Cluster, ill: Sequence[Member]) -> Objection:
-    if not ill:
+def fix_first(lead: str, cluster: Cluster, unhealthy: Sequence[Member]) -> Objection:
+    if not unhealthy:
         return Objection(f"{lead}\nTake fewer nodes at a time.")
-    states = " ".join(f"{cluster.name_of(member)} {member.trouble}." for member in ill)
-    way = way_out(cluster, ill)
+    states = " ".join(f"{cluster.name_of(member)} {member.trouble}." for member in unhealthy)
+    way = way_out(cluster, unhealthy)
     return Objection(f"{lead}\n{states} {way.message}", way.fix)
 
 
@@ -133,7 +142,7 @@ def about_voter(cluster: Cluster, member: Member) -> Objection:
     if not member.is_gone or not cluster.quorum.holds:
         return way_out(cluster, [member])
     target = cluster.target_for(member)
-    if cluster.etcd.has_rival_at(cluster.seat_of(member).address):
+    if cluster.etcd.has_rival_at(cluster.cp_node_of(member).address):
         # No node may join beside a second cluster.
         return Objection("To retire that node, and set its data aside:", command("remove", target))
     if sum(bool(voter.trouble) for voter in cluster.etcd.voters) > 1:
@@ -168,15 +177,15 @@ def about_wrong_etcd(cluster: Cluster) -> Objection | None:
 
 def without_quorum(cluster: Cluster) -> Objection:
     now = cluster.quorum
-    ill = [member for member in cluster.etcd.voters if member.trouble]
+    unhealthy = [member for member in cluster.etcd.voters if member.trouble]
     count = f"{now.healthy} of {now.voters} voters are healthy, and {now.needed} are needed."
     if cluster.etcd.is_available:
-        return mend_first(f"etcd serves, but as far as can be seen {count}", cluster, ill)
+        return fix_first(f"etcd serves, but as far as can be seen {count}", cluster, unhealthy)
     if cluster.is_quorum_unknown:
-        return mend_first("nothing shows whether there is a quorum.", cluster, ill)
-    if any(member.health is Health.SLOW for member in ill):
-        return mend_first(f"there is no quorum: {count}", cluster, ill)
-    silent = [cluster.name_of(member) for member in ill if not member.answers]
+        return fix_first("nothing shows whether there is a quorum.", cluster, unhealthy)
+    if any(member.health is Health.SLOW for member in unhealthy):
+        return fix_first(f"there is no quorum: {count}", cluster, unhealthy)
+    silent = [cluster.name_of(member) for member in unhealthy if not member.answers]
     if not silent:
         return Objection(
             f"there is no quorum: {count}\nAll of them run, so they cannot reach one another. "
@@ -184,7 +193,7 @@ def without_quorum(cluster: Cluster) -> Objection:
             read_log(cluster),
         )
     missing = max(1, now.needed - (now.voters - len(silent)))
-    survivor = next((cluster.name_of(member) for member in ill if member.answers), "HOST")
+    survivor = next((cluster.name_of(member) for member in unhealthy if member.answers), "HOST")
     last_resort = command("recover", "--from", survivor)
     names = listed(sorted(silent))
     which = names if missing >= len(silent) else f"{missing} of {names}"
@@ -209,9 +218,11 @@ def about_learner(cluster: Cluster, member: Member) -> Objection:
 
 def about_rival(cluster: Cluster, rival: Rival) -> Objection:
     def names(addresses: Sequence[str]) -> list[str]:
-        return [next((s.name for s in cluster.seats if s.address == at), at) for at in addresses]
+        return [next((s.name for s in cluster.cp_nodes if s.address == at), at) for at in addresses]
 
-    ours = [seat.name for seat in cluster.seats if seat.member and seat.member.answers]
+    ours = [
+        cp_node.name for cp_node in cluster.cp_nodes if cp_node.member and cp_node.member.answers
+    ]
     theirs = names(rival.addresses)
     state = "takes writes of its own" if rival.has_quorum else "has no quorum"
     both = (
@@ -298,8 +309,14 @@ def about_versions(cluster: Cluster) -> Iterator[Objection]:
 
 def etcdctl(cluster: Cluster, *words: str, avoid: int | None = None) -> str:
     """As it can be typed with only a kubeconfig, which is of use only while the API serves."""
-    seats = [s for s in cluster.seats if s.is_healthy_voter and s.member and s.member.id != avoid]
-    pods = [seat.node.pods[ETCD] for seat in seats if seat.node and ETCD in seat.node.pods]
+    cp_nodes = [
+        s for s in cluster.cp_nodes if s.is_healthy_voter and s.member and s.member.id != avoid
+    ]
+    pods = [
+        cp_node.node.pods[ETCD]
+        for cp_node in cp_nodes
+        if cp_node.node and ETCD in cp_node.node.pods
+    ]
     if not pods or not cluster.config:
         return " ".join(("etcdctl", *words))
     pki = f"{cluster.config.pki_dir}/etcd"
@@ -343,7 +360,7 @@ def about_alarm(cluster: Cluster, alarm: Alarm) -> Objection:
         f"{who} has raised NOSPACE, so etcd takes no writes. "
         f"{cluster.name_of(largest)}'s database has {fullness(cluster, largest)}."
     )
-    after = " Mend CORRUPT first." if cluster.etcd.raised(CORRUPT) else ""
+    after = " Fix CORRUPT first." if cluster.etcd.raised(CORRUPT) else ""
     return Objection(f"{lead}{after} This makes room, and disarms it:", SHRINK)
 
 
@@ -370,11 +387,13 @@ def about_space(name: str, folder: str, free: int, needed: int) -> Objection:
     )
 
 
-def about_peer_url(cluster: Cluster, seat: Seat) -> Objection:
-    right = url(seat.address, PEER_PORT)
-    hex_id, stored = (seat.member.hex_id, seat.member.peer_urls) if seat.member else ("ID", ())
+def about_peer_url(cluster: Cluster, cp_node: ControlPlaneNode) -> Objection:
+    right = url(cp_node.address, PEER_PORT)
+    hex_id, stored = (
+        (cp_node.member.hex_id, cp_node.member.peer_urls) if cp_node.member else ("ID", ())
+    )
     return Objection(
-        f"{seat.name} runs at {seat.address}, but its stored peer URL is "
+        f"{cp_node.name} runs at {cp_node.address}, but its stored peer URL is "
         f"{listed(stored)}, where a new member would look for it.\n"
         f"See that --listen-peer-urls in its etcd.yaml has {right}, and then:",
         etcdctl(cluster, "member", "update", hex_id, f"--peer-urls={right}"),

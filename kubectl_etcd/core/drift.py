@@ -3,9 +3,9 @@
 import re
 from dataclasses import dataclass
 
-from kubectl_etcd.core.addresses import host_of, is_ip
-from kubectl_etcd.core.cluster import Cluster
-from kubectl_etcd.core.nodes import API_SERVER, ETCD, KubeadmConfig, Node
+from kubectl_etcd.core.model.addresses import host_of, is_ip
+from kubectl_etcd.core.model.cluster import Cluster
+from kubectl_etcd.core.model.nodes import API_SERVER, ETCD, KubeadmConfig, Node
 
 # Nodes that disagree on these cannot read what the others write.
 STORAGE_FLAGS = ("encryption-provider-config", "etcd-prefix")
@@ -83,12 +83,12 @@ class NodeSpecific:
 
 def node_specific(cluster: Cluster) -> list[NodeSpecific]:
     owners = {
-        word: seat.name
-        for seat in cluster.seats
+        word: cp_node.name
+        for cp_node in cluster.cp_nodes
         for word in (
-            seat.name,
-            seat.address,
-            *filter(is_ip, seat.node.addresses if seat.node else ()),
+            cp_node.name,
+            cp_node.address,
+            *filter(is_ip, cp_node.node.addresses if cp_node.node else ()),
         )
     }
     found = []
@@ -106,11 +106,11 @@ def node_drifts(cluster: Cluster) -> dict[Drift, list[str]]:
     """With the healthy nodes that show each. What is node-specific is reported as that alone."""
     specific = {(flag.component, flag.flag) for flag in node_specific(cluster)}
     found: dict[Drift, list[str]] = {}
-    for seat in cluster.seats:
-        if cluster.config and seat.node and (seat.is_healthy_voter or seat.serves_api):
-            for drift in drifts(seat.node, cluster.config):
+    for cp_node in cluster.cp_nodes:
+        if cluster.config and cp_node.node and (cp_node.is_healthy_voter or cp_node.serves_api):
+            for drift in drifts(cp_node.node, cluster.config):
                 if (drift.component, drift.flag) not in specific:
-                    found.setdefault(drift, []).append(seat.name)
+                    found.setdefault(drift, []).append(cp_node.name)
     return found
 
 

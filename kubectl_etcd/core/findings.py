@@ -6,15 +6,15 @@ from datetime import datetime, timedelta
 from enum import StrEnum
 
 from kubectl_etcd.core import advice
-from kubectl_etcd.core.addresses import is_ip
-from kubectl_etcd.core.cluster import Cluster
 from kubectl_etcd.core.errors import Failure
 from kubectl_etcd.core.external import servers
-from kubectl_etcd.core.mapping import Seat
-from kubectl_etcd.core.members import Certificate, Member
-from kubectl_etcd.core.nodes import CONTROL_PLANE_LABEL, Node
-from kubectl_etcd.core.quorum import fatal_zones
-from kubectl_etcd.core.verdicts import Objection
+from kubectl_etcd.core.model.addresses import is_ip
+from kubectl_etcd.core.model.cluster import Cluster
+from kubectl_etcd.core.model.mapping import ControlPlaneNode
+from kubectl_etcd.core.model.members import Certificate, Member
+from kubectl_etcd.core.model.nodes import CONTROL_PLANE_LABEL, Node
+from kubectl_etcd.core.safety.quorum import fatal_zones
+from kubectl_etcd.core.safety.verdicts import Objection
 from kubectl_etcd.core.words import command, counted, listed
 
 EXPIRY_NOTICE = timedelta(days=30)
@@ -51,7 +51,7 @@ def findings(cluster: Cluster) -> list[Finding]:
     sources: tuple[Callable[[Cluster], Iterator[Finding]], ...] = (
         _of_etcd,
         _of_operations,
-        _of_seats,
+        _of_cp_nodes,
         _of_strays,
         _of_layout,
         _of_kubernetes,
@@ -114,9 +114,11 @@ def _of_events(cluster: Cluster) -> Iterator[Finding]:
     for alarm in view.etcd.alarms:
         yield error("alarm", advice.of_events(advice.about_alarm(view, alarm)))
     # A host that is dead altogether has its finding already.
-    ill = {at for member in cluster.etcd.members if member.trouble for at in member.all_addresses}
-    for member in (m for m in view.etcd.members if ill.isdisjoint(m.all_addresses)):
-        for finding in _of_member(view, view.seat_of(member), member):
+    unhealthy = {
+        at for member in cluster.etcd.members if member.trouble for at in member.all_addresses
+    }
+    for member in (m for m in view.etcd.members if unhealthy.isdisjoint(m.all_addresses)):
+        for finding in _of_member(view, view.cp_node_of(member), member):
             yield replace(finding, message=f"in the events cluster, {finding.message}")
 
 
@@ -140,16 +142,16 @@ def _of_operations(cluster: Cluster) -> Iterator[Finding]:
         yield warning("locked", advice.about_unreadable(key, why))
 
 
-def _of_seats(cluster: Cluster) -> Iterator[Finding]:
-    for seat in cluster.seats:
-        if seat.member:
-            yield from _of_member(cluster, seat, seat.member)
-        if seat.conflict:
-            yield error("ambiguous-target", advice.about_conflict(seat.conflict))
+def _of_cp_nodes(cluster: Cluster) -> Iterator[Finding]:
+    for cp_node in cluster.cp_nodes:
+        if cp_node.member:
+            yield from _of_member(cluster, cp_node, cp_node.member)
+        if cp_node.conflict:
+            yield error("ambiguous-target", advice.about_conflict(cp_node.conflict))
         elif cluster.is_stacked and not cluster.etcd_is_foreign:
-            yield from _of_pairing(cluster, seat)
-        elif cluster.is_external and seat.node and seat.node.is_control_plane:
-            yield from _of_api_server(seat, seat.node)
+            yield from _of_pairing(cluster, cp_node)
+        elif cluster.is_external and cp_node.node and cp_node.node.is_control_plane:
+            yield from _of_api_server(cp_node, cp_node.node)
     names = [member.name for member in cluster.etcd.members if member.name]
     for name in sorted({name for name in names if names.count(name) > 1}):
         ids = listed(member.hex_id for member in cluster.etcd.members if member.name == name)
@@ -157,8 +159,8 @@ def _of_seats(cluster: Cluster) -> Iterator[Finding]:
         yield warning("duplicate-name", Objection(message, command("status", "-o", "wide")))
 
 
-def _of_member(cluster: Cluster, seat: Seat, member: Member) -> Iterator[Finding]:
-    state = f"{seat.name} {member.trouble}."
+def _of_member(cluster: Cluster, cp_node: ControlPlaneNode, member: Member) -> Iterator[Finding]:
+    state = f"{cp_node.name} {member.trouble}."
     if member.fails_tls:
         yield error("tls-failure", Objection(f"{state}\nOn that host:", advice.RENEW))
     elif member.is_learner:
@@ -174,13 +176,13 @@ def _is_joining(cluster: Cluster, member: Member) -> bool:
     return any(intent.brought(member, cluster.etcd) for intent in cluster.unfinished)
 
 
-def _of_pairing(cluster: Cluster, seat: Seat) -> Iterator[Finding]:
-    member, node = seat.member, seat.node
+def _of_pairing(cluster: Cluster, cp_node: ControlPlaneNode) -> Iterator[Finding]:
+    member, node = cp_node.member, cp_node.node
     if member and not node:
         if moved := _namesake_node(cluster, member):
             yield error("address-mismatch", _about_move(member, moved))
         elif not member.is_learner and not _is_joining(cluster, member):
-            objection = _about_missing_node(cluster, seat, member)
+            objection = _about_missing_node(cluster, cp_node, member)
             yield (error if member.is_dead else warning)("member-without-node", objection)
     elif node and not member:
         is_stray = any(stray.name == node.name for stray in cluster.strays)
@@ -188,9 +190,9 @@ def _of_pairing(cluster: Cluster, seat: Seat) -> Iterator[Finding]:
             message = f"Node {node.name} has no etcd member, so its API server cannot serve:"
             yield warning("node-without-member", Objection(message, command("remove", node.name)))
     elif node and member:
-        if member.answers and not seat.is_at_its_peer_url:
-            yield error("address-mismatch", advice.about_peer_url(cluster, seat))
-        elif member.is_dead and seat.address not in node.addresses:
+        if member.answers and not cp_node.is_at_its_peer_url:
+            yield error("address-mismatch", advice.about_peer_url(cluster, cp_node))
+        elif member.is_dead and cp_node.address not in node.addresses:
             yield warning("address-mismatch", _about_move(member, node))
         if CONTROL_PLANE_LABEL not in node.labels:
             objection = Objection(
@@ -199,13 +201,13 @@ def _of_pairing(cluster: Cluster, seat: Seat) -> Iterator[Finding]:
                 f"kubectl label node {node.name} {CONTROL_PLANE_LABEL}=",
             )
             yield warning("missing-label", objection)
-        if seat.is_healthy_voter:
-            yield from _of_api_server(seat, node)
+        if cp_node.is_healthy_voter:
+            yield from _of_api_server(cp_node, node)
 
 
-def _about_missing_node(cluster: Cluster, seat: Seat, member: Member) -> Objection:
+def _about_missing_node(cluster: Cluster, cp_node: ControlPlaneNode, member: Member) -> Objection:
     lead = (
-        f"member {member.hex_id} ({seat.name}, {seat.address}) has no Node, and still counts "
+        f"member {member.hex_id} ({cp_node.name}, {cp_node.address}) has no Node, and still counts "
         "towards quorum."
     )
     if member.is_gone and cluster.quorum.holds:
@@ -217,18 +219,18 @@ def _about_missing_node(cluster: Cluster, seat: Seat, member: Member) -> Objecti
     )
 
 
-def _of_api_server(seat: Seat, node: Node) -> Iterator[Finding]:
-    if not seat.serves_api:
-        although = ", although its member is" * seat.is_healthy_voter
+def _of_api_server(cp_node: ControlPlaneNode, node: Node) -> Iterator[Finding]:
+    if not cp_node.serves_api:
+        although = ", although its member is" * cp_node.is_healthy_voter
         message = f"the API server on {node.name} is not ready{although}:"
         fix = f"kubectl -n kube-system describe pod kube-apiserver-{node.name}"
         yield warning("api-server-down", Objection(message, fix))
 
 
 def _namesake_node(cluster: Cluster, member: Member) -> Node | None:
-    if cluster.seat_of(member).node:
+    if cluster.cp_node_of(member).node:
         return None
-    spare = (seat.node for seat in cluster.seats if seat.node and not seat.member)
+    spare = (cp_node.node for cp_node in cluster.cp_nodes if cp_node.node and not cp_node.member)
     return next((node for node in spare if node.name == member.name), None)
 
 
@@ -260,9 +262,9 @@ def _of_layout(cluster: Cluster) -> Iterator[Finding]:
         message = f"with {counted(now.voters, 'voter')}, one failure stops the cluster. Grow to 3:"
         yield warning("no-fault-tolerance", Objection(message, ADD))
     elif now.holds and not now.fault_tolerance:
-        ill = next(member for member in cluster.etcd.voters if not member.is_healthy_voter)
-        way = advice.about_voter(cluster, ill)
-        lead = f"without {cluster.name_of(ill)}, one more failure stops the cluster."
+        unhealthy = next(member for member in cluster.etcd.voters if not member.is_healthy_voter)
+        way = advice.about_voter(cluster, unhealthy)
+        lead = f"without {cluster.name_of(unhealthy)}, one more failure stops the cluster."
         objection = Objection(f"{lead} {way.message}", way.fix)
         yield warning("no-fault-tolerance", objection)
     if now.voters % 2 == 0:
@@ -270,7 +272,7 @@ def _of_layout(cluster: Cluster) -> Iterator[Finding]:
         yield warning("even-members", Objection(message, ADD))
     zones = cluster.voter_zones
     if now.voters > 1 and (fatal := fatal_zones(zones)):
-        crowded = next(m for m in cluster.etcd.voters if cluster.seat_of(m).zone in fatal)
+        crowded = next(m for m in cluster.etcd.voters if cluster.cp_node_of(m).zone in fatal)
         move = command("replace", cluster.target_for(crowded), "--with", "HOST", "--zone", "ZONE")
         lead = f"{advice.zone_arithmetic(zones, fatal)} Spread the voters over three zones"
         when = ", once all are healthy" * (now.healthy < now.voters)
@@ -302,7 +304,7 @@ def _of_kubernetes(cluster: Cluster) -> Iterator[Finding]:
             yield warning("stale-endpoint", objection)
     for objection in advice.about_managers(cluster):
         yield info("managed-cluster", objection)
-    for seat in cluster.seats if len(cluster.seats) > 1 else ():
-        if pinned := cluster.references_to(seat.all_addresses):
-            pins = advice.about_pins(seat.name, pinned, acceptable=True)
+    for cp_node in cluster.cp_nodes if len(cluster.cp_nodes) > 1 else ():
+        if pinned := cluster.references_to(cp_node.all_addresses):
+            pins = advice.about_pins(cp_node.name, pinned, acceptable=True)
             yield warning("endpoint-pinned", pins)

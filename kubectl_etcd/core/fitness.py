@@ -4,9 +4,9 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from kubectl_etcd.core.nodes import Flags
+from kubectl_etcd.core.model.nodes import Flags
+from kubectl_etcd.core.safety.verdicts import Objection
 from kubectl_etcd.core.settings.model import KUBELET_CONFIG, Tree
-from kubectl_etcd.core.verdicts import Objection
 from kubectl_etcd.core.words import release_of
 
 
@@ -70,7 +70,7 @@ def standing(problems: Iterable[Problem], ignored: Collection[str]) -> tuple[Pro
 def objection(name: str, problems: Sequence[Problem]) -> Objection:
     lines = "".join(f"  [{problem.check}] {problem.text}\n" for problem in problems)
     fix = "\n".join(filter(None, (problem.fix for problem in problems)))
-    way = "Mend that, and run this again."
+    way = "Fix that, and run this again."
     if checks := list(dict.fromkeys(p.check for p in problems if not p.is_certain)):
         way += f" If the join can do without it, add --ignore-preflight-errors={','.join(checks)}."
     lead = f"\nOn {name}, as root:" if fix else ""

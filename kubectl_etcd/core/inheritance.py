@@ -5,11 +5,11 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-from kubectl_etcd.core.hosts import UNCOPYABLE, Addon, HostFacts
-from kubectl_etcd.core.intent import Intent, Stage, Swap
-from kubectl_etcd.core.mapping import Seat
-from kubectl_etcd.core.nodes import API_SERVER, KUBERNETES_DIR, MANIFESTS_DIR, KubeadmConfig
-from kubectl_etcd.core.survey import Survey
+from kubectl_etcd.core.model.hosts import UNCOPYABLE, Addon, HostFacts
+from kubectl_etcd.core.model.intent import Intent, Replacement, Stage
+from kubectl_etcd.core.model.mapping import ControlPlaneNode
+from kubectl_etcd.core.model.nodes import API_SERVER, KUBERNETES_DIR, MANIFESTS_DIR, KubeadmConfig
+from kubectl_etcd.core.model.observation import Observation
 
 ADMIN_CONF, SUPER_ADMIN_CONF = f"{KUBERNETES_DIR}/admin.conf", f"{KUBERNETES_DIR}/super-admin.conf"
 _SHARED_KEYS = ("ca.key", "front-proxy-ca.key", "etcd/ca.key", "sa.key")
@@ -43,10 +43,10 @@ def shared_pki(config: KubeadmConfig) -> list[str]:
     return [*shared_keys(config), *_in_pki(config, _SHARED_CERTIFICATES), *filter(None, client)]
 
 
-def encryption_files(survey: Survey) -> set[str]:
+def encryption_files(observation: Observation) -> set[str]:
     """On the hosts, by the flags that run as well as by those that are configured."""
-    config, files = survey.cluster.config, set()
-    for pod in (n.pods[API_SERVER] for n in survey.cluster.nodes if API_SERVER in n.pods):
+    config, files = observation.cluster.config, set()
+    for pod in (n.pods[API_SERVER] for n in observation.cluster.nodes if API_SERVER in n.pods):
         if path := pod.flag("encryption-provider-config"):
             files.add(on_host(path, dict(pod.mounts)))
     if config:
@@ -104,24 +104,28 @@ def is_the_nodes_own(path: str, config: KubeadmConfig) -> bool:
     )
 
 
-def donor_for(survey: Survey, intent: Intent, swap: Swap) -> tuple[Seat, HostFacts] | None:
+def donor_for(
+    observation: Observation, intent: Intent, replacement: Replacement
+) -> tuple[ControlPlaneNode, HostFacts] | None:
     """The healthy node to copy from: for choice, the one that the newcomer replaces."""
-    config = survey.cluster.config
+    config = observation.cluster.config
     keys = shared_pki(config) if config else []
-    old = swap.old.address if swap.old else None
+    old = replacement.old.address if replacement.old else None
     donors = [
-        (seat, facts)
-        for seat in survey.cluster.seats
-        if (seat.is_healthy_voter if seat.is_stacked else seat.serves_api)
-        if (facts := survey.seat_host(seat))
-        if not (swap.in_place and seat.address == old)
+        (cp_node, facts)
+        for cp_node in observation.cluster.cp_nodes
+        if (cp_node.is_healthy_voter if cp_node.is_stacked else cp_node.serves_api)
+        if (facts := observation.proved_host(cp_node))
+        if not (replacement.in_place and cp_node.address == old)
         if not (
-            swap.new and swap.new.address == seat.address and swap.new.stage is not Stage.PLANNED
+            replacement.new
+            and replacement.new.address == cp_node.address
+            and replacement.new.stage is not Stage.PLANNED
         )
         if not (
-            swap.new
-            and seat.member
-            and intent.newcomer(swap.new, survey.cluster.etcd) == seat.member
+            replacement.new
+            and cp_node.member
+            and intent.newcomer(replacement.new, observation.cluster.etcd) == cp_node.member
         )
     ]
     return max(
@@ -141,7 +145,7 @@ class Inheritance:
     left_behind: tuple[str, ...]
 
 
-def inheritance(config: KubeadmConfig, donor: HostFacts, heir: HostFacts) -> Inheritance:
+def inheritance(config: KubeadmConfig, donor: HostFacts, successor: HostFacts) -> Inheritance:
     missing = [
         f"{path} is not on {donor.hostname}; an external CA is not supported"
         for path in shared_pki(config)
@@ -152,8 +156,8 @@ def inheritance(config: KubeadmConfig, donor: HostFacts, heir: HostFacts) -> Inh
     wanted |= {path for path in donor.files if any(is_within(path, top) for top in folders)}
     files = []
     for path in sorted(wanted & set(donor.files)):
-        theirs, ours = donor.files[path], heir.files.get(path)
-        if heir.leftovers and is_within(path, config.pki_dir):
+        theirs, ours = donor.files[path], successor.files.get(path)
+        if successor.leftovers and is_within(path, config.pki_dir):
             ours = None  # the reset that comes first empties this folder
         if ours is None and theirs == UNCOPYABLE:
             missing.append(f"{path} is a socket or too large to copy")
@@ -162,9 +166,9 @@ def inheritance(config: KubeadmConfig, donor: HostFacts, heir: HostFacts) -> Inh
         elif ours != theirs and (path in read_by_flags or path in shared_pki(config)):
             missing.append(f"{path} differs from the one on {donor.hostname}")
 
-    present = {addon.file for addon in heir.addons}
+    present = {addon.file for addon in successor.addons}
     absent = [addon for addon in donor.addons if addon.file not in present]
-    hindrances = {addon.file: _hindrance(addon, donor, heir) for addon in absent}
+    hindrances = {addon.file: _hindrance(addon, donor, successor) for addon in absent}
     return Inheritance(
         tuple(files),
         tuple(addon for addon in absent if not hindrances[addon.file]),
@@ -173,13 +177,13 @@ def inheritance(config: KubeadmConfig, donor: HostFacts, heir: HostFacts) -> Inh
     )
 
 
-def _hindrance(addon: Addon, donor: HostFacts, heir: HostFacts) -> str | None:
+def _hindrance(addon: Addon, donor: HostFacts, successor: HostFacts) -> str | None:
     # Not every address of the donor's: one may be the floating address that the pod manages.
     for word in filter(None, (donor.hostname, donor.peer_facing_address, donor.default_address)):
         if re.search(rf"(?<![\w.-]){re.escape(word)}(?![\w.-])", addon.text):
             return f"names {word}"
     if mounts := [p for p in addon.host_paths if p not in (ADMIN_CONF, SUPER_ADMIN_CONF)]:
         return f"mounts {mounts[0]}"
-    if addon.interface and addon.interface not in heir.interfaces:
-        return f"uses {addon.interface}, which {heir.hostname} does not have"
+    if addon.interface and addon.interface not in successor.interfaces:
+        return f"uses {addon.interface}, which {successor.hostname} does not have"
     return None if addon.text else "could not be read"

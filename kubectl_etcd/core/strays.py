@@ -4,11 +4,11 @@ import re
 from dataclasses import replace
 from datetime import timedelta
 
-from kubectl_etcd.core.cluster import Cluster
-from kubectl_etcd.core.hosts import HostFacts, is_foreign
-from kubectl_etcd.core.intent import Departure, Intent, Request
-from kubectl_etcd.core.members import Certificate
-from kubectl_etcd.core.nodes import API_SERVER, DEFAULT_DATA_DIR, MANIFESTS_DIR
+from kubectl_etcd.core.model.cluster import Cluster
+from kubectl_etcd.core.model.hosts import HostFacts, is_foreign
+from kubectl_etcd.core.model.intent import Departure, Intent, Request
+from kubectl_etcd.core.model.members import Certificate
+from kubectl_etcd.core.model.nodes import API_SERVER, DEFAULT_DATA_DIR, MANIFESTS_DIR
 
 REMEMBERED = timedelta(days=90)
 
@@ -35,8 +35,8 @@ def is_kubelet_of(certificate: Certificate, old: Departure) -> bool:
 
 def target_of(request: Request) -> str | None:
     """Only the removal of one target can mean a stray host."""
-    (wish, *others) = request.wishes
-    return None if others or wish.joins else wish.target
+    (node_request, *others) = request.node_requests
+    return None if others or node_request.joins else node_request.target
 
 
 def remembered(cluster: Cluster, target: str) -> Departure | None:

@@ -3,7 +3,7 @@
 import socket
 from dataclasses import dataclass
 
-from kubectl_etcd.core.addresses import with_port
+from kubectl_etcd.core.model.addresses import with_port
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from kubectl_etcd.core.errors import Failure
-from kubectl_etcd.core.members import CORRUPT, NOSPACE, Alarm
-from kubectl_etcd.core.probes import Digest, Listing, Status
+from kubectl_etcd.core.model.members import CORRUPT, NOSPACE, Alarm
+from kubectl_etcd.core.safety.health import Digest, Listing, Status
 
 # Whole messages, since etcd's status codes vary between versions.
 LEASE_NOT_FOUND = "etcdserver: requested lease not found"

@@ -7,8 +7,8 @@ from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 from kubectl_etcd.core.errors import Failure
-from kubectl_etcd.core.members import CORRUPT, Alarm, Member
-from kubectl_etcd.core.probes import Digest, Listing, Status
+from kubectl_etcd.core.model.members import CORRUPT, Alarm, Member
+from kubectl_etcd.core.safety.health import Digest, Listing, Status
 from kubectl_etcd.etcd.client import (
     ALARM_KINDS,
     COMPACTED,

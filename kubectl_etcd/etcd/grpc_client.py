@@ -4,8 +4,8 @@ import os
 from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
-from kubectl_etcd.core.members import Alarm, Member
-from kubectl_etcd.core.probes import Digest, Listing, Status
+from kubectl_etcd.core.model.members import Alarm, Member
+from kubectl_etcd.core.safety.health import Digest, Listing, Status
 from kubectl_etcd.etcd import protobuf
 from kubectl_etcd.etcd.address import Address
 from kubectl_etcd.etcd.client import (

@@ -3,7 +3,7 @@
 import http.client
 import json
 
-from kubectl_etcd.core.probes import Listing
+from kubectl_etcd.core.safety.health import Listing
 from kubectl_etcd.etcd.address import Address
 from kubectl_etcd.etcd.etcdctl import member_from_json
 from kubectl_etcd.etcd.tls import Credentials

@@ -4,9 +4,9 @@ import hashlib
 import json
 from dataclasses import replace
 
-from kubectl_etcd.core.backups import Contents, Summary
 from kubectl_etcd.core.errors import BadInput
-from kubectl_etcd.core.members import Alarm
+from kubectl_etcd.core.model.backups import Contents, Summary
+from kubectl_etcd.core.model.members import Alarm
 from kubectl_etcd.etcd import protobuf
 from kubectl_etcd.etcd.bolt import Bolt, Malformed, Read
 from kubectl_etcd.etcd.client import ALARM_KINDS

@@ -12,7 +12,7 @@ from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives.serialization import load_pem_private_key
 
 from kubectl_etcd.core.errors import BadInput
-from kubectl_etcd.core.members import Certificate
+from kubectl_etcd.core.model.members import Certificate
 from kubectl_etcd.etcd.address import Address
 from kubectl_etcd.support.certificates import describe, parse
 from kubectl_etcd.support.tls import client_context

@@ -7,10 +7,10 @@ import tempfile
 import threading
 from pathlib import Path
 
-from kubectl_etcd.core.addresses import canonical, is_ip
 from kubectl_etcd.core.errors import BadInput, Failure
-from kubectl_etcd.core.hosts import Obstacle
-from kubectl_etcd.core.inventory import Inventory
+from kubectl_etcd.core.model.addresses import canonical, is_ip
+from kubectl_etcd.core.model.hosts import Obstacle
+from kubectl_etcd.core.model.inventory import Inventory
 from kubectl_etcd.hosts.host import Host, Unreachable
 from kubectl_etcd.hosts.local import LocalHost, is_own_address
 from kubectl_etcd.hosts.logins import options_for, usual_login

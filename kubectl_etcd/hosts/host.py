@@ -7,7 +7,7 @@ from dataclasses import replace
 from subprocess import DEVNULL, Popen
 
 from kubectl_etcd.core.errors import Failure
-from kubectl_etcd.core.hosts import Obstacle
+from kubectl_etcd.core.model.hosts import Obstacle
 from kubectl_etcd.hosts.script import Script
 from kubectl_etcd.support import process
 

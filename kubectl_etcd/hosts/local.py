@@ -3,7 +3,7 @@
 import os
 import socket
 
-from kubectl_etcd.core.addresses import canonical, is_ip, is_loopback
+from kubectl_etcd.core.model.addresses import canonical, is_ip, is_loopback
 from kubectl_etcd.hosts.host import Host
 
 

@@ -5,7 +5,7 @@ import re
 import shlex
 from collections.abc import Sequence
 
-from kubectl_etcd.core.inventory import Inventory, Login
+from kubectl_etcd.core.model.inventory import Inventory, Login
 from kubectl_etcd.hosts.ssh import FIXED_OPTIONS
 
 # Inventories often turn the check of host keys off. It stays on, and needs the keys.

@@ -3,8 +3,8 @@
 import contextlib
 from collections.abc import Iterator, Sequence
 
-from kubectl_etcd.core.addresses import with_port
 from kubectl_etcd.core.errors import Failure
+from kubectl_etcd.core.model.addresses import with_port
 from kubectl_etcd.hosts.dialogue import Dialogue
 from kubectl_etcd.hosts.host import Host
 from kubectl_etcd.hosts.script import Script

@@ -7,9 +7,9 @@ import threading
 from collections.abc import Sequence
 from pathlib import Path
 
-from kubectl_etcd.core.addresses import with_port
 from kubectl_etcd.core.errors import Failure
-from kubectl_etcd.core.hosts import Obstacle
+from kubectl_etcd.core.model.addresses import with_port
+from kubectl_etcd.core.model.hosts import Obstacle
 from kubectl_etcd.core.words import listed
 from kubectl_etcd.hosts.host import SSH_FAILED, Host, Unreachable
 from kubectl_etcd.hosts.script import Script

@@ -1,7 +1,7 @@
 """What runs on a node, and `kubectl drain`."""
 
 from kubectl_etcd.core.errors import Failure
-from kubectl_etcd.core.workloads import Budget, Requirement, Workload
+from kubectl_etcd.core.model.workloads import Budget, Requirement, Workload
 from kubectl_etcd.kube.api import Api, Json
 from kubectl_etcd.kube.host_pods import HOST_POD
 from kubectl_etcd.kube.nodes import is_ready

@@ -4,7 +4,7 @@ import contextlib
 import time
 
 from kubectl_etcd.core.errors import Failure
-from kubectl_etcd.core.nodes import Node
+from kubectl_etcd.core.model.nodes import Node
 from kubectl_etcd.kube.api import SYSTEM, Api, ApiRefusal, Json
 from kubectl_etcd.kube.tokens import random_word
 from kubectl_etcd.support.threads import each

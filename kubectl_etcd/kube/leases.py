@@ -1,6 +1,6 @@
 """The controllers' leader leases, and the kubelets' heartbeats."""
 
-from kubectl_etcd.core.nodes import CONTROLLERS
+from kubectl_etcd.core.model.nodes import CONTROLLERS
 from kubectl_etcd.kube.api import Api, ignoring
 
 NAMESPACES = "/apis/coordination.k8s.io/v1/namespaces"

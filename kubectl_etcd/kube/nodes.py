@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict, replace
 from urllib.parse import quote
 
-from kubectl_etcd.core.addresses import API_PORT, canonical, split
-from kubectl_etcd.core.hosts import Addon
-from kubectl_etcd.core.marks import Marks
-from kubectl_etcd.core.nodes import (
+from kubectl_etcd.core.model.addresses import API_PORT, canonical, split
+from kubectl_etcd.core.model.hosts import Addon
+from kubectl_etcd.core.model.node_metadata import NodeMetadata
+from kubectl_etcd.core.model.nodes import (
     API_SERVER,
     COMPONENTS,
     CONTROL_PLANE_LABEL,
@@ -70,7 +70,7 @@ def mirror_pods(api: Api) -> dict[str, dict[str, Json]]:
 
 def parse_node(document: Json, pods: Mapping[str, StaticPod]) -> Node:
     metadata, status = document["metadata"], document.get("status", {})
-    marks = {*metadata.get("labels", {}), *metadata.get("annotations", {})}
+    node_metadata = {*metadata.get("labels", {}), *metadata.get("annotations", {})}
     return Node(
         name=metadata["name"],
         uid=metadata["uid"],
@@ -89,7 +89,7 @@ def parse_node(document: Json, pods: Mapping[str, StaticPod]) -> Node:
         pods=pods,
         image=pods[ETCD].image if ETCD in pods else _any_image(status),
         reset_code=metadata.get("annotations", {}).get(RESET_ANNOTATION),
-        manager=next((name for mark, name in MANAGERS.items() if mark in marks), None),
+        manager=next((name for mark, name in MANAGERS.items() if mark in node_metadata), None),
     )
 
 
@@ -161,19 +161,19 @@ def delete(api: Api, node: Node) -> None:
     api.delete(f"{NODES}/{node.name}", node.uid)
 
 
-def mark(api: Api, name: str, choose: Callable[[Node], Marks], cri_socket: str) -> bool:
+def mark(api: Api, name: str, choose: Callable[[Node], NodeMetadata], cri_socket: str) -> bool:
     """False if the Node changed meanwhile. kubeadm upgrades by the annotation that it sets last."""
     document = api.get(f"{NODES}/{name}")
     node = parse_node(document, {})
-    marks = choose(node)
+    node_metadata = choose(node)
     metadata = {
         "resourceVersion": document["metadata"]["resourceVersion"],
-        "labels": {**dict.fromkeys(node.labels), **marks.labels},
-        "annotations": {**node.annotations, **marks.annotations},
+        "labels": {**dict.fromkeys(node.labels), **node_metadata.labels},
+        "annotations": {**node.annotations, **node_metadata.annotations},
     }
     if cri_socket and CONTROL_PLANE_LABEL not in node.labels:
         metadata["annotations"]["kubeadm.alpha.kubernetes.io/cri-socket"] = cri_socket
-    taints = [asdict(taint) for taint in marks.taints]
+    taints = [asdict(taint) for taint in node_metadata.taints]
     with ignoring(409):
         api.patch(f"{NODES}/{name}", {"metadata": metadata, "spec": {"taints": taints}})
         return True

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from kubectl_etcd.core.errors import Failure
-from kubectl_etcd.core.plan import Action
+from kubectl_etcd.core.model.plan import Action
 from kubectl_etcd.kube.api import Api
 from kubectl_etcd.support.threads import each
 

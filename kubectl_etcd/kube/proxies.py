@@ -7,8 +7,8 @@ from urllib.parse import SplitResult, unquote, urlsplit
 
 from urllib3.util import parse_url
 
-from kubectl_etcd.core.addresses import is_loopback
 from kubectl_etcd.core.errors import BadInput
+from kubectl_etcd.core.model.addresses import is_loopback
 
 
 def proxy_for(server: str, proxy_url: str) -> SplitResult | None:

@@ -8,8 +8,8 @@ from typing import Any
 
 import yaml
 
-from kubectl_etcd.core.addresses import canonical, host_of, is_ip
-from kubectl_etcd.core.nodes import ApiReference
+from kubectl_etcd.core.model.addresses import canonical, host_of, is_ip
+from kubectl_etcd.core.model.nodes import ApiReference
 from kubectl_etcd.kube.api import SYSTEM, Api, ApiRefusal, Json, ignoring
 from kubectl_etcd.support.threads import spawn
 

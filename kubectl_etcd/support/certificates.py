@@ -5,8 +5,8 @@ import hashlib
 from cryptography import x509
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
-from kubectl_etcd.core.addresses import canonical
-from kubectl_etcd.core.members import Certificate
+from kubectl_etcd.core.model.addresses import canonical
+from kubectl_etcd.core.model.members import Certificate
 
 
 def describe(certificate: x509.Certificate, holder: str) -> Certificate:

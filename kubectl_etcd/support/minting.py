@@ -9,8 +9,8 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec, rsa
 from cryptography.x509.oid import NameOID
 
-from kubectl_etcd.core.addresses import is_ip
 from kubectl_etcd.core.errors import Failure
+from kubectl_etcd.core.model.addresses import is_ip
 from kubectl_etcd.support.certificates import parse
 
 # For clocks that differ.

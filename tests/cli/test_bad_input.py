@@ -100,9 +100,9 @@ def test_pki_folders(tmp_path):
 
 
 def test_checks_to_ignore_are_named_as_in_kubeadm_and_stay_with_the_operation():
-    conduct = change(ignore_preflight_errors=["Swap,Port-2379", "swap"]).conduct
-    assert conduct.ignored_preflight == ("port-2379", "swap")
-    assert conduct.words == ("--ignore-preflight-errors", "port-2379,swap")
+    options = change(ignore_preflight_errors=["Swap,Port-2379", "swap"]).options
+    assert options.ignored_preflight == ("port-2379", "swap")
+    assert options.words == ("--ignore-preflight-errors", "port-2379,swap")
 
 
 @pytest.mark.parametrize(

@@ -79,9 +79,9 @@ def test_pki_and_ssh_need_no_api(desk):
         assert status["quorum"]["healthy"] == 3
         assert [finding["id"] for finding in status["findings"]] == ["api-unavailable"]
     assert "--endpoints" in desk.etcd("status", *dead, code=1).err
-    heir = next(name for name in NODES if name != desk.leader())
-    desk.change("move-leader", heir, *dead)
-    assert desk.leader() == heir
+    next_leader = next(name for name in NODES if name != desk.leader())
+    desk.change("move-leader", next_leader, *dead)
+    assert desk.leader() == next_leader
 
 
 def test_a_member_that_only_the_workstation_cannot_reach_is_not_dead(desk, undo):
@@ -165,11 +165,14 @@ def test_the_prompt_names_the_cluster_and_takes_only_yes(desk, answer, code):
 
 @pytest.mark.every_release
 def test_leadership_moves_with_only_a_kubeconfig_and_stays_if_it_is_there(desk):
-    heir = next(name for name in NODES if name != desk.leader())
-    desk.etcd("move-leader", desk.members()[heir], "--yes", "--host-access", "none")
+    next_leader = next(name for name in NODES if name != desk.leader())
+    desk.etcd("move-leader", desk.members()[next_leader], "--yes", "--host-access", "none")
     term = desk.etcdctl("member", "list")["header"]["raft_term"]
-    assert "leads already" in desk.change("move-leader", heir).out
-    assert (desk.leader(), desk.etcdctl("member", "list")["header"]["raft_term"]) == (heir, term)
+    assert "leads already" in desk.change("move-leader", next_leader).out
+    assert (desk.leader(), desk.etcdctl("member", "list")["header"]["raft_term"]) == (
+        next_leader,
+        term,
+    )
 
 
 def test_clients_do_not_feel_a_handover(desk):

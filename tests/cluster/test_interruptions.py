@@ -3,7 +3,7 @@
 import pytest
 
 from kubectl_etcd.hosts.host import Host
-from kubectl_etcd.kubeadm.pause import paused
+from kubectl_etcd.node.pause import paused
 from tests.lab.shell import wait_for
 from tests.lab.witness import witness
 

@@ -109,7 +109,7 @@ def test_two_dead_nodes_that_come_back_are_seen_as_a_rival_and_can_be_retired(de
     lab = desk.lab
     for host in ("cp2", "cp3"):
         lab[host].power_off()
-    # On the survivor itself, with no flag for the way in.
+    # On the survivor itself, with no flag for access.
     desk.etcd_on("cp1", *RECOVER, *UNFENCED, "--yes")
     desk.wait_for_balancer()
     lab.kubectl("create", "configmap", "recovered")

@@ -7,7 +7,7 @@ import pytest
 
 from kubectl_etcd.hosts import safety_net
 from kubectl_etcd.hosts.pod import PodHost
-from tests.adapters.test_hosts import Inline
+from tests.hosts.test_hosts import Inline
 from tests.lab.shell import wait_for
 from tests.lab.witness import witness
 

@@ -5,14 +5,14 @@ from dataclasses import replace
 import pytest
 
 from kubectl_etcd.core.inheritance import flag_files, inheritance, shared_pki, volume_folders
-from kubectl_etcd.core.nodes import Volume
-from tests.core import world
+from kubectl_etcd.core.model.nodes import Volume
+from tests import world
 
 
-def hosts(donor, heir=None):
+def hosts(donor, successor=None):
     return (
         world.host("cp1", {"host": donor}, installed=True),
-        world.host("cp4", {"host": heir or {}}, installed=False),
+        world.host("cp4", {"host": successor or {}}, installed=False),
     )
 
 
@@ -33,7 +33,7 @@ def test_logs_and_a_nodes_own_credentials_are_never_copied():
     assert (flag_files(config), volume_folders(config)) == ([], ["/etc/kubernetes/enc"])
 
 
-def test_only_what_the_heir_lacks_is_copied():
+def test_only_what_the_new_node_lacks_is_copied():
     config = world.config({"volumes": ["/etc/x"]})
     donor = {"files": {"/etc/x/a": "1", "/etc/x/b": "1", "/etc/xy": "1"}}
     found = inheritance(config, *hosts(donor, {"files": {"/etc/x/b": "its own"}}))

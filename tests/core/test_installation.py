@@ -4,11 +4,11 @@ import pytest
 import yaml
 
 from kubectl_etcd.core.external.servers import changes, wanted
-from kubectl_etcd.core.installation import Identity, Installation, from_environment
-from kubectl_etcd.core.intent import Departure
-from kubectl_etcd.core.members import Etcd
-from kubectl_etcd.kubeadm.installations import pod_in
-from tests.core.world import member
+from kubectl_etcd.core.model.installation import Identity, Installation, from_environment
+from kubectl_etcd.core.model.intent import Departure
+from kubectl_etcd.core.model.members import Etcd
+from kubectl_etcd.node.installations import pod_in
+from tests.world import member
 
 PEERS = {"etcd1": ("https://10.0.0.1:2380",), "etcd2": ("https://192.0.2.12:2380",)}
 WHO = Identity("etcd2", "node12", address="192.0.2.12", listen_address="10.0.0.12")

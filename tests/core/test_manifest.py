@@ -8,9 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kubectl_etcd.core.errors import Failure
-from kubectl_etcd.core.installation import Identity, Installation
-from kubectl_etcd.core.manifest import with_flag, with_strings
-from kubectl_etcd.kubeadm.installations import pod_in
+from kubectl_etcd.core.model.installation import Identity, Installation
+from kubectl_etcd.core.model.manifest import with_flag, with_strings
+from kubectl_etcd.node.installations import pod_in
 
 HEAD = """\
 # Tuned by hand: é --servers=old

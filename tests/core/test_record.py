@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kubectl_etcd.core import record
-from kubectl_etcd.core.intent import Arrival, Departure, Intent, Role, Stage, Swap
-from kubectl_etcd.core.marks import Marks
-from kubectl_etcd.core.nodes import Taint
+from kubectl_etcd.core.model import record
+from kubectl_etcd.core.model.intent import Arrival, Departure, Intent, Replacement, Role, Stage
+from kubectl_etcd.core.model.node_metadata import NodeMetadata
+from kubectl_etcd.core.model.nodes import Taint
 from kubectl_etcd.core.settings.model import Carried, Copy, Omission
 
 FORMAT_1 = Path(__file__).with_name("records").joinpath("format-1.json").read_text()
@@ -23,26 +23,28 @@ def test_format_1_opens_whole():
     intent = record.decode(FORMAT_1)
     identity = ("cp1", "10.0.0.1", "/var/lib/etcd", 2**64 - 2, "etcd1", "uid-1", "m1")
     old = Departure(*identity, was_cordoned=True, was_rival=True)
-    marks = Marks({"team": "platform"}, (Taint("dedicated", "NoSchedule", "infra"),))
-    new = Arrival("ops@cp4", "cp4", "10.0.0.4", "m4", "a", Stage.STARTED, marks, is_announced=True)
-    assert intent.swaps == (Swap(old, new),)
+    node_metadata = NodeMetadata({"team": "platform"}, (Taint("dedicated", "NoSchedule", "infra"),))
+    new = Arrival(
+        "ops@cp4", "cp4", "10.0.0.4", "m4", "a", Stage.STARTED, node_metadata, is_announced=True
+    )
+    assert intent.replacements == (Replacement(old, new),)
     assert (intent.id, intent.cluster_id, intent.prior_members) == ("abc123", 0xC1, (2**64 - 2, 2))
     assert json.loads(record.encode(intent)) == json.loads(FORMAT_1)
 
 
 def test_format_2_opens_whole():
     intent = record.decode(FORMAT_2)
-    (swap,), (before,) = intent.swaps, record.decode(FORMAT_1).swaps
+    (replacement,), (before,) = intent.replacements, record.decode(FORMAT_1).replacements
     assert (intent.is_external, intent.role) == (True, Role.ETCD)
-    assert swap.old == replace(before.old, events_member_id=0xE1, keeps=Role.CONTROL_PLANE)
-    assert swap.new == replace(before.new, roles=(Role.ETCD,), member_name="etcd4")
+    assert replacement.old == replace(before.old, events_member_id=0xE1, keeps=Role.CONTROL_PLANE)
+    assert replacement.new == replace(before.new, roles=(Role.ETCD,), member_name="etcd4")
     assert json.loads(record.encode(intent)) == json.loads(FORMAT_2)
 
 
 def test_format_3_opens_whole():
     intent = record.decode(FORMAT_3)
     (new,) = intent.arrivals
-    assert new.marks.annotations == {"example.com/owner": "platform"}
+    assert new.node_metadata.annotations == {"example.com/owner": "platform"}
     assert new.carried == Carried(
         "cp1",
         {
@@ -66,8 +68,8 @@ def test_a_finished_operation_is_stored_as_earlier_releases_read_it():
 
 ids = st.integers(1, 2**64 - 1)
 departures = st.builds(Departure, member_id=st.none() | ids, node_uid=..., was_cordoned=...)
-swaps = st.builds(
-    Swap, st.none() | departures, st.none() | st.builds(Arrival, stage=...), st.booleans()
+replacements = st.builds(
+    Replacement, st.none() | departures, st.none() | st.builds(Arrival, stage=...), st.booleans()
 )
 
 
@@ -76,7 +78,7 @@ swaps = st.builds(
         Intent,
         cluster_id=ids,
         prior_members=st.tuples(ids, ids),
-        swaps=st.lists(swaps, max_size=3).map(tuple),
+        replacements=st.lists(replacements, max_size=3).map(tuple),
         finished_at=...,
     )
 )

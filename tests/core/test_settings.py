@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kubectl_etcd.core.errors import BadInput
-from kubectl_etcd.core.intent import Arrival, Intent, Swap
-from kubectl_etcd.core.members import Member
-from kubectl_etcd.core.nodes import API_SERVER, ETCD, KubeadmConfig, Node, parse_flags
+from kubectl_etcd.core.model.intent import Arrival, Intent, Replacement
+from kubectl_etcd.core.model.members import Member
+from kubectl_etcd.core.model.nodes import API_SERVER, ETCD, KubeadmConfig, Node, parse_flags
 from kubectl_etcd.core.settings import applying, beyond, trees
 from kubectl_etcd.core.settings.carrying import Choice
 from kubectl_etcd.core.settings.declining import declined
@@ -234,7 +234,7 @@ def test_a_setting_can_be_left_out_unless_the_data_depends_on_it():
     own = kubelet("--v=3", "--max-pods=9", files={DEFAULTS: "A=--max-pods=9"})
     new = arrival(choice(source(1, api(1, "--v=4", "--etcd-prefix=/p"), own=own)))
     intent = Intent(
-        "id", (), 1, (Swap(None, new),), (), True, "ops", datetime(2026, 1, 1, tzinfo=UTC)
+        "id", (), 1, (Replacement(None, new),), (), True, "ops", datetime(2026, 1, 1, tzinfo=UTC)
     )
     less = declined(intent, ["--v=", DEFAULTS])
     (carried,) = (each.carried for each in less.arrivals)
@@ -249,7 +249,7 @@ def test_a_setting_can_be_left_out_unless_the_data_depends_on_it():
 
 def test_a_mount_is_left_out_only_with_the_flags_that_need_it():
     new = arrival(choice(source(1, AUDITED), files={"cp1": {"/etc/audit/policy": "aa"}}))
-    intent = Intent("id", (), 1, (Swap(None, new),), (), True, "ops", datetime.now(UTC))
+    intent = Intent("id", (), 1, (Replacement(None, new),), (), True, "ops", datetime.now(UTC))
     with pytest.raises(BadInput, match="--audit-policy-file may need the mount"):
         declined(intent, ["mount /etc/audit"])
     assert declined(intent, ["audit"]).arrivals[0].carried.settings == {}

@@ -6,12 +6,12 @@ from functools import partial
 
 import pytest
 
-from kubectl_etcd.core.backups import Place
-from kubectl_etcd.core.members import Alarm
+from kubectl_etcd.core.model.backups import Place
+from kubectl_etcd.core.model.members import Alarm
 from kubectl_etcd.etcd import client as said
 from kubectl_etcd.etcd.client import NoAnswer, Rejected, TlsFailure
 from kubectl_etcd.etcd.peer import peer_listing
-from kubectl_etcd.operations.backup.files import LocalFile
+from kubectl_etcd.node.snapshot_files import LocalFile
 from tests.etcd.loopback import CLIENT_FILES
 from tests.lab.shell import wait_for
 from tests.pki import make_pki

@@ -1,7 +1,7 @@
 """An API server's --etcd-prefix, as a member's database tells it."""
 
-from kubectl_etcd.kubeadm.member_host import key_prefixes
-from tests.adapters.test_hosts import Shell
+from kubectl_etcd.node.member_host import key_prefixes
+from tests.hosts.test_hosts import Shell
 
 ENDING = "/pods/kube-system/kube-apiserver-"
 

@@ -60,4 +60,4 @@ def test_check_shows_each_alarm_and_never_offers_to_disarm_corrupt_in_passing(et
     corrupt, full = (f for f in check(etcd, 3) if f["id"] == "alarm")
     assert corrupt["message"].startswith("m1 has raised CORRUPT")
     assert corrupt["fix"] == with_flags(etcd, "kubectl etcd replace m1 --in-place")
-    assert "Mend CORRUPT first" in full["message"]
+    assert "Fix CORRUPT first" in full["message"]

@@ -4,8 +4,8 @@ import json
 import shutil
 import signal
 
-from kubectl_etcd.operations.routes import DirectRoute
-from kubectl_etcd.operations.signs_of_life import signs_of_life
+from kubectl_etcd.connect.routes import DirectRoute
+from kubectl_etcd.observe.signs_of_life import signs_of_life
 from tests.cli.plugin import run_plugin
 from tests.lab.shell import wait_for
 

@@ -15,8 +15,8 @@ import yaml
 from kubectl_etcd.core.errors import BadInput
 from kubectl_etcd.kube import kubeconfig
 from kubectl_etcd.kube.api import Api
-from tests.adapters.test_credentials import api_for, config_for
-from tests.adapters.test_kubeconfig import write
+from tests.kube.test_credentials import api_for, config_for
+from tests.kube.test_kubeconfig import write
 from tests.lab import tools
 from tests.stand_ins import CA_DATA, serving
 

@@ -150,7 +150,9 @@ def plugin() -> Path:
         run(*uv, "pip", "install", "-q", *python, "-r", lock)
         run(*uv, "pip", "install", "-q", *python, "--no-deps", "--reinstall", PROJECT)
         # Compiles what the plugin imports, so that no test pays for it.
-        warm_up = "import kubectl_etcd.cli.main, kubectl_etcd.operations.change, grpc, aetcd"
+        warm_up = (
+            "import kubectl_etcd.cli.main, kubectl_etcd.commands.membership.command, grpc, aetcd"
+        )
         run(out / "bin/python", "-Ic", warm_up)
 
     lock = PROJECT / "requirements.lock"

@@ -22,17 +22,18 @@ import kubectl_etcd
 from kubectl_etcd.cli import alarm_view, check_view, status_view
 from kubectl_etcd.cli.commands import app
 from kubectl_etcd.cli.progress import OUTCOMES, Progress
-from kubectl_etcd.core import record
-from kubectl_etcd.core.audit import audit_findings
+from kubectl_etcd.commands.check.findings import audit_findings
+from kubectl_etcd.commands.guard_ids import GUARD_IDS
 from kubectl_etcd.core.errors import BadInput, Failure, Unconfirmed
-from kubectl_etcd.core.guards import GUARD_IDS, judge_by
-from kubectl_etcd.core.plan import Action
-from kubectl_etcd.core.rescue import ticket
-from kubectl_etcd.core.verdicts import Refused, refusals
-from kubectl_etcd.operations import store
-from kubectl_etcd.operations.reporter import Proposal
+from kubectl_etcd.core.model import record, restore_marker
+from kubectl_etcd.core.model.plan import Action
+from kubectl_etcd.core.safety.judge import judge
+from kubectl_etcd.core.safety.verdicts import Refused, refusals
+from kubectl_etcd.engine.reporter import Proposal
+from kubectl_etcd.observe import store
+from tests import world
 from tests.cli.plugin import run_plugin
-from tests.core import test_scenarios, world
+from tests.commands import test_scenarios
 from tests.etcd.loopback import loopback_cluster
 
 PROJECT = Path(kubectl_etcd.__file__).parents[1]
@@ -91,7 +92,7 @@ def _help():
 
 
 def names():
-    source = "".join(path.read_text() for path in (PROJECT / "kubectl_etcd/core").rglob("*.py"))
+    source = "".join(path.read_text() for path in (PROJECT / "kubectl_etcd").rglob("*.py"))
     findings = re.findall(r'\b(?:error|warning|info)\)?\(\s*"([a-z-]+)"', source)
     return {
         "guards": sorted(GUARD_IDS),
@@ -108,16 +109,18 @@ def exit_codes():
 def document_for(cluster, line):
     """From the views, on a cluster that is described as in the scenarios."""
     description = yaml.safe_load(cluster)
-    survey = world.survey(description)
+    observation = world.observation(description)
     if line == "status":
-        ways = {member.id: "gRPC" for member in survey.cluster.etcd.members if member.answers}
-        return status_view.as_document(survey.cluster, ways)
+        ways = {member.id: "gRPC" for member in observation.cluster.etcd.members if member.answers}
+        return status_view.as_document(observation.cluster, ways)
     if line == "check":
-        return check_view.as_document(survey.cluster, (), audit_findings(world.audit(survey, {})))
+        return check_view.as_document(
+            observation.cluster, (), audit_findings(world.audit(observation, {}))
+        )
     if line == "alarm list":
-        return alarm_view.as_document(survey.cluster)
+        return alarm_view.as_document(observation.cluster)
     guards, case, plan, warnings = test_scenarios.weighed(description, line)
-    verdicts, is_dry = judge_by(guards, case, ()), "--dry-run" in line
+    verdicts, is_dry = judge(guards, case, ()), "--dry-run" in line
     progress = Progress(dry_run=is_dry, yes=True, form="json")
     with contextlib.redirect_stdout(io.StringIO()) as printed:
         progress.propose(Proposal(plan, verdicts, tuple(warnings)))
@@ -173,18 +176,20 @@ def printed_on(etcd):
 
 def stored():
     def finished(cluster, line):
-        intent = world.intent_for(world.survey(yaml.safe_load(cluster)), line)
+        intent = world.intent_for(world.observation(yaml.safe_load(cluster)), line)
         return record.encode(replace(intent, finished_at=world.NOW))
 
     claim = store.claim("ops@desk", "kubectl etcd defrag")
-    absentee = ticket.Absentee("cp2", "10.0.0.2", True)
-    marker = ticket.Ticket("5a" * 32, world.NOW, 1100005000, ("10.0.0.1", "10.0.0.3"), (absentee,))
+    absentee = restore_marker.Absentee("cp2", "10.0.0.2", True)
+    marker = restore_marker.RestoreMarker(
+        "5a" * 32, world.NOW, 1100005000, ("10.0.0.1", "10.0.0.3"), (absentee,)
+    )
     return {
         "record-stacked": finished(THREE, "replace cp1 --with cp9 --zone a"),
         "record-external": finished(EXTERNAL, "replace e5 --with cp9 --role etcd"),
         "lock": claim,
         "lock-at-a-step": store.with_step(claim, "[2/5] Defragment cp2"),
-        "restore-marker": ticket.encode(marker),
+        "restore-marker": restore_marker.encode(marker),
     }
 
 

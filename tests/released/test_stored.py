@@ -4,10 +4,10 @@ import json
 
 import pytest
 
-from kubectl_etcd.core import record
-from kubectl_etcd.core.rescue import ticket
+from kubectl_etcd.core.model import record, restore_marker
+from kubectl_etcd.engine.lock import claim
 from kubectl_etcd.etcd.client import Entry
-from kubectl_etcd.operations import store
+from kubectl_etcd.observe import store
 from tests.released.promises import every_release, frozen
 
 LATER = {"format": 99}
@@ -55,7 +55,7 @@ def test_a_claim_holds_the_lock_and_names_its_holder(release):
 @every_release
 def test_a_claim_of_today_is_one_that_the_release_reads(release):
     then = frozen(release, "stored/lock")
-    now = json.loads(store.claim(then["operator"], then["command"]))
+    now = json.loads(claim(then["operator"], then["command"]))
     assert holds(now, then | {"id": now["id"]})
 
 
@@ -71,4 +71,4 @@ def test_a_later_claim_holds_the_lock_and_is_not_quoted(release):
 @every_release
 def test_a_restore_marker_opens_whole(release):
     then = frozen(release, "stored/restore-marker")
-    assert holds(json.loads(ticket.encode(ticket.decode(json.dumps(then)))), then)
+    assert holds(json.loads(restore_marker.encode(restore_marker.decode(json.dumps(then)))), then)

@@ -141,7 +141,7 @@ class Change:
             assert set() < running.refusals <= self.true_refusals()
         return code == 0
 
-    def mend(self):
+    def fix(self):
         ground = self.ground
         ground.bring_back()
         ground.wait_until_healthy()
@@ -174,7 +174,7 @@ def test_a_fault_costs_no_write_and_no_quorum(ground, grounds, trial):
             ground.down.remove(change.old)
             ground.lab[change.old].power_off()
         if ground.down or change.has_stray_learner:
-            change.mend()
+            change.fix()
         assert is_finished or change.again()
     assert testimony.lost == []
     ground.nodes = change.after

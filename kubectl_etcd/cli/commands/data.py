@@ -9,9 +9,9 @@ from kubectl_etcd.cli import flags, terminal
 from kubectl_etcd.cli.commands.shared import ForScripts, NoHeaders, changes, report
 from kubectl_etcd.cli.flags import ChangeFlags, with_flags
 from kubectl_etcd.cli.help import Command
-from kubectl_etcd.core.backups import Place, place_of
+from kubectl_etcd.connect.access import Access
 from kubectl_etcd.core.errors import BadInput, Failure
-from kubectl_etcd.operations.options import Access
+from kubectl_etcd.core.model.backups import Place, place_of
 
 app = Typer()
 snapshot = Typer(help="Save, verify and restore backups of etcd.", no_args_is_help=True)
@@ -23,10 +23,10 @@ File = Annotated[str, Argument(metavar="FILE", help="A path here, or HOST:PATH."
 @changes
 def snapshot_save(access: Access, how: ChangeFlags, file: File) -> None:
     """Save a verified snapshot from the best member. It holds every Secret."""
-    from kubectl_etcd.operations.backup.snapshot import save
+    from kubectl_etcd.commands.snapshot.command import save
 
     place = _place(file)
-    report(access, how, lambda conduct, to: save(access, conduct, place, to))
+    report(access, how, lambda options, to: save(access, options, place, to))
 
 
 @snapshot.command("status", cls=Command)
@@ -34,7 +34,7 @@ def snapshot_save(access: Access, how: ChangeFlags, file: File) -> None:
 def snapshot_status(access: Access, file: File, output: ForScripts = None) -> None:
     """Verify a snapshot and say what it holds. No cluster is needed."""
     from kubectl_etcd.cli import snapshot_view
-    from kubectl_etcd.operations.backup.snapshot import status as summarise
+    from kubectl_etcd.commands.snapshot.command import status as summarise
 
     summary = summarise(access, place := _place(file))
     if output:
@@ -47,10 +47,10 @@ def snapshot_status(access: Access, file: File, output: ForScripts = None) -> No
 @changes
 def snapshot_restore(access: Access, how: ChangeFlags, file: File) -> None:
     """Restore every member from a snapshot, over SSH. It needs no API server."""
-    from kubectl_etcd.operations.rescue.commands import restore
+    from kubectl_etcd.commands.restore.command import restore
 
     place = _place(file)
-    report(access, how, lambda conduct, to: restore(access, conduct, place, to))
+    report(access, how, lambda options, to: restore(access, options, place, to))
 
 
 @app.command(cls=Command)
@@ -63,9 +63,9 @@ def recover(
     ],
 ) -> None:
     """Bring back a cluster that has lost quorum. It uses one member's data."""
-    from kubectl_etcd.operations.rescue import commands as operation
+    from kubectl_etcd.commands.restore import command as operation
 
-    report(access, how, lambda conduct, to: operation.recover(access, conduct, host, to))
+    report(access, how, lambda options, to: operation.recover(access, options, host, to))
 
 
 @app.command(cls=Command)
@@ -78,9 +78,9 @@ def defrag(
     ] = False,
 ) -> None:
     """Give unused space back, one member at a time."""
-    from kubectl_etcd.operations.upkeep import defrag as operation
+    from kubectl_etcd.commands.defrag import command as operation
 
-    report(access, how, lambda conduct, to: operation.defrag(access, conduct, to, compact=compact))
+    report(access, how, lambda options, to: operation.defrag(access, options, to, compact=compact))
 
 
 @alarm.command("list", cls=Command)
@@ -88,7 +88,7 @@ def defrag(
 def alarm_list(access: Access, output: ForScripts = None, no_headers: NoHeaders = False) -> None:
     """Show the alarms that are raised. It needs no quorum."""
     from kubectl_etcd.cli import alarm_view
-    from kubectl_etcd.operations.status import status as observe
+    from kubectl_etcd.commands.status.command import status as observe
 
     cluster, ways = observe(access)
     if not ways:
@@ -107,9 +107,9 @@ def alarm_list(access: Access, output: ForScripts = None, no_headers: NoHeaders 
 @changes
 def alarm_disarm(access: Access, how: ChangeFlags) -> None:
     """Disarm alarms whose cause is gone."""
-    from kubectl_etcd.operations.upkeep.alarms import disarm
+    from kubectl_etcd.commands.alarm.command import alarm_disarm as disarm
 
-    report(access, how, lambda conduct, to: disarm(access, conduct, to))
+    report(access, how, lambda options, to: disarm(access, options, to))
 
 
 def _place(file: str) -> Place:

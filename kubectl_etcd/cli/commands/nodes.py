@@ -8,9 +8,9 @@ from kubectl_etcd.cli import flags
 from kubectl_etcd.cli.commands.shared import changes, changes_nodes, joins_nodes, report
 from kubectl_etcd.cli.flags import ChangeFlags
 from kubectl_etcd.cli.help import Command
+from kubectl_etcd.connect.access import Access
 from kubectl_etcd.core.errors import BadInput
-from kubectl_etcd.core.intent import Request, Role, Wish
-from kubectl_etcd.operations.options import Access
+from kubectl_etcd.core.model.intent import NodeRequest, Request, Role
 
 app = Typer()
 TARGET_HELP = "A node name, a member name, a hex member ID or a peer address."
@@ -38,8 +38,10 @@ def add(
 ) -> None:
     """Join hosts as control-plane nodes. With none, print a join command and wait."""
     hosts = hosts or []
-    wishes = [Wish(joins=True, host=host) for host in hosts] or [Wish(joins=True)]
-    _change(access, how, ["add", *hosts], wishes, role, zone, address)
+    node_requests = [NodeRequest(joins=True, host=host) for host in hosts] or [
+        NodeRequest(joins=True)
+    ]
+    _change(access, how, ["add", *hosts], node_requests, role, zone, address)
 
 
 @app.command(cls=Command)
@@ -51,7 +53,7 @@ def remove(
     role: Roles = None,
 ) -> None:
     """Retire a node and its member, alive or dead."""
-    _change(access, how, ["remove", target], [Wish(target)], role)
+    _change(access, how, ["remove", target], [NodeRequest(target)], role)
 
 
 @app.command(cls=Command)
@@ -75,15 +77,15 @@ def replace(
         raise BadInput("Give --with or --in-place, not both.")
     pairs = [node.partition("=") for node in nodes]
     if len(nodes) == 1 and not pairs[0][1]:
-        wishes = [Wish(nodes[0], True, host, in_place)]
+        node_requests = [NodeRequest(nodes[0], True, host, in_place)]
     elif host is not None or in_place or not all(equals for _, equals, _ in pairs):
         raise BadInput("Write every node as OLD=NEW. --with and --in-place are for a single NODE.")
     else:
         _reject_empty([word for old, _, new in pairs for word in (old, new)])
-        wishes = [Wish(old, True, new) for old, _, new in pairs]
+        node_requests = [NodeRequest(old, True, new) for old, _, new in pairs]
     new_host = ["--with", host] if host is not None else []
     words = ["replace", *nodes, *new_host, *["--in-place"] * in_place]
-    _change(access, how, words, wishes, role, zone, address)
+    _change(access, how, words, node_requests, role, zone, address)
 
 
 @app.command(cls=Command)
@@ -97,9 +99,9 @@ def set_endpoint(
 ) -> None:
     """Give the cluster a stable controlPlaneEndpoint, or move it."""
     target = flags.endpoint(endpoint)
-    from kubectl_etcd.operations import set_endpoint as operation
+    from kubectl_etcd.commands.set_endpoint import command as operation
 
-    report(access, how, lambda conduct, to: operation.set_endpoint(access, conduct, target, to))
+    report(access, how, lambda options, to: operation.set_endpoint(access, options, target, to))
 
 
 @app.command(cls=Command)
@@ -110,19 +112,19 @@ def move_leader(
     target: Annotated[str | None, Argument(metavar="[TARGET]", help=TARGET_HELP)] = None,
 ) -> None:
     """Move etcd's leadership to TARGET, or to the best voter."""
-    from kubectl_etcd.operations import handover
+    from kubectl_etcd.commands.move_leader import command as operation
 
     _reject_empty([target])
-    report(access, how, lambda conduct, to: handover.move_leader(access, conduct, target, to))
+    report(access, how, lambda options, to: operation.move_leader(access, options, target, to))
 
 
 @app.command(cls=Command)
 @changes_nodes
 def abort(access: Access, how: ChangeFlags) -> None:
     """Drop an unfinished operation, and undo what can be undone. Never removes a voter."""
-    from kubectl_etcd.operations import abort as operation
+    from kubectl_etcd.commands.abort import command as operation
 
-    report(access, how, lambda conduct, to: operation.abort(access, conduct, to))
+    report(access, how, lambda options, to: operation.abort(access, options, to))
 
 
 def _reject_empty(words: list[str | None] | list[str]) -> None:
@@ -135,15 +137,15 @@ def _change(
     access: Access,
     how: ChangeFlags,
     words: list[str],
-    wishes: list[Wish],
+    node_requests: list[NodeRequest],
     role: Role | None,
     zone: list[str] | None = None,
     address: list[str] | None = None,
 ) -> None:
-    from kubectl_etcd.operations.change import change
+    from kubectl_etcd.commands.membership.command import change
 
     _reject_empty(words)
-    hosts = [wish.host or wish.target or "" for wish in wishes]
+    hosts = [node_request.host or node_request.target or "" for node_request in node_requests]
     if len(set(hosts)) < len(hosts):
         raise BadInput("The same host is named twice.")
     zones, addresses = (
@@ -152,5 +154,5 @@ def _change(
     )
     for flag, values in (("--zone", zone), ("--address", address), ("--role", role and [role])):
         words += [word for value in values or () for word in (flag, value)]
-    request = Request((*words, *how.conduct.words), tuple(wishes), zones, addresses, role)
-    report(access, how, lambda conduct, to: change(access, conduct, request, to))
+    request = Request((*words, *how.options.words), tuple(node_requests), zones, addresses, role)
+    report(access, how, lambda options, to: change(access, options, request, to))

@@ -13,10 +13,10 @@ from kubectl_etcd.cli import flags, status_view, terminal
 from kubectl_etcd.cli.commands.shared import ForScripts, NoHeaders
 from kubectl_etcd.cli.flags import with_flags
 from kubectl_etcd.cli.help import Command
+from kubectl_etcd.connect.access import Access
 from kubectl_etcd.core.errors import BadInput, Failure, Interrupted
 from kubectl_etcd.core.findings import Finding, Severity, of_failure
-from kubectl_etcd.core.verdicts import Refused
-from kubectl_etcd.operations.options import Access
+from kubectl_etcd.core.safety.verdicts import Refused
 
 app = Typer()
 
@@ -48,8 +48,8 @@ def status(
     watch: Annotated[bool, Option("--watch", "-w", help="Go on, and show each change.")] = False,
     no_headers: NoHeaders = False,
 ) -> None:
-    """Show nodes, members, the quorum, and what needs mending."""
-    from kubectl_etcd.operations import status as operation
+    """Show nodes, members, the quorum, and what needs fixing."""
+    from kubectl_etcd.commands.status import command as operation
 
     is_document = output in (StatusForm.JSON, StatusForm.YAML)
 
@@ -97,17 +97,17 @@ def check(
 ) -> None:
     """Audit certificates, data, versions and endpoints too. Exits 3 on a finding of an error."""
     from kubectl_etcd.cli import check_view
-    from kubectl_etcd.core.audit import audit_findings
+    from kubectl_etcd.commands.check.findings import audit_findings
+    from kubectl_etcd.commands.check.layouts import blueprint_findings, blueprint_of
+    from kubectl_etcd.commands.check.offline import blueprints
     from kubectl_etcd.core.findings import ranked
-    from kubectl_etcd.core.layouts import blueprint_findings, blueprint_of
-    from kubectl_etcd.operations.inputs import blueprints
 
     if offline and not (access.inventory or kops):
         raise BadInput("--offline judges a file: give --inventory or --kops.")
     planned, cluster, found = blueprints(access.inventory if offline else None, kops), None, []
     behind = None
     if not offline:
-        from kubectl_etcd.operations.check import check as examine
+        from kubectl_etcd.commands.check.command import check as examine
 
         with _documented(output, lambda finding: check_view.as_document(None, (), [finding])):
             audit = examine(access)

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from kubectl_etcd.core.cluster import Cluster
-from kubectl_etcd.core.intent import Intent, Role
-from kubectl_etcd.core.inventory import CONTROL_PLANE_GROUP, ETCD_GROUP
-from kubectl_etcd.core.survey import Survey
-from kubectl_etcd.core.verdicts import Objection
+from kubectl_etcd.core.model.cluster import Cluster
+from kubectl_etcd.core.model.intent import Intent, Role
+from kubectl_etcd.core.model.inventory import CONTROL_PLANE_GROUP, ETCD_GROUP
+from kubectl_etcd.core.model.observation import Observation
+from kubectl_etcd.core.safety.verdicts import Objection
 from kubectl_etcd.core.words import command
 
 GROUPS = {Role.ETCD: ETCD_GROUP, Role.CONTROL_PLANE: CONTROL_PLANE_GROUP}
@@ -18,20 +18,24 @@ def drift(cluster: Cluster) -> Iterator[Objection]:
     for role, group in inventory.groups.items() if inventory.machines else ():
         if role is Role.CONTROL_PLANE and not cluster.config:
             continue
-        seats = [
-            seat
-            for seat in cluster.seats
-            if (seat.member if role is Role.ETCD else seat.node and seat.node.is_control_plane)
+        cp_nodes = [
+            cp_node
+            for cp_node in cluster.cp_nodes
+            if (
+                cp_node.member
+                if role is Role.ETCD
+                else cp_node.node and cp_node.node.is_control_plane
+            )
         ]
         what = "etcd member" if role is Role.ETCD else "control-plane Node"
         flags = ("--role", role) if cluster.is_external else ()
-        for seat in (s for s in seats if all(machine.name != s.alias for machine in group)):
+        for cp_node in (s for s in cp_nodes if all(machine.name != s.alias for machine in group)):
             yield Objection(
-                f"the {what} {seat.name} ({seat.address}) is not in the inventory's group "
+                f"the {what} {cp_node.name} ({cp_node.address}) is not in the inventory's group "
                 f"{GROUPS[role]}. Put it there; or if it is not meant to be:",
-                command("remove", seat.name, *flags),
+                command("remove", cp_node.name, *flags),
             )
-        for machine in (m for m in group if all(seat.alias != m.name for seat in seats)):
+        for machine in (m for m in group if all(cp_node.alias != m.name for cp_node in cp_nodes)):
             yield Objection(
                 f"{machine.name} is in the inventory's group {GROUPS[role]}, and has no {what}. "
                 "Take it out; or before Kubespray runs again:",
@@ -47,7 +51,7 @@ def drift(cluster: Cluster) -> Iterator[Objection]:
 
 def misnamed(cluster: Cluster, order: list[str]) -> dict[str, str]:
     """The true names of those whose place in this order would give them another."""
-    names = {seat.alias: seat.member.name for seat in cluster.seats if seat.member}
+    names = {cp_node.alias: cp_node.member.name for cp_node in cluster.cp_nodes if cp_node.member}
     found = {}
     for place, host in enumerate(order if cluster.is_external else (), 1):
         machine = cluster.inventory.named(host)
@@ -58,16 +62,18 @@ def misnamed(cluster: Cluster, order: list[str]) -> dict[str, str]:
     return found
 
 
-def inventory_change(survey: Survey, intent: Intent) -> str:
+def inventory_change(observation: Observation, intent: Intent) -> str:
     """Empty where nothing points to Kubespray, or nothing is to be changed."""
-    cluster, lines = survey.cluster, []
+    cluster, lines = observation.cluster, []
     inventory = cluster.inventory
     is_numbered = any(re.fullmatch(r"etcd\d+", member.name) for member in cluster.etcd.members)
     if not inventory.machines and not (cluster.is_external and is_numbered):
         return ""
     order = [machine.name for machine in inventory.etcd]
-    for swap in (swap for swap in intent.swaps if not swap.in_place):
-        if old := swap.old:
+    for replacement in (
+        replacement for replacement in intent.replacements if not replacement.in_place
+    ):
+        if old := replacement.old:
             machine = inventory.find(old.name, old.address)
             had = {Role.ETCD: old.member_id is not None, Role.CONTROL_PLANE: old.node_uid}
             for role in (
@@ -78,7 +84,7 @@ def inventory_change(survey: Survey, intent: Intent) -> str:
                 name = machine.name if machine else old.address
                 lines.append(f"[{GROUPS[role]}] take out {name}")
                 order = [host for host in order if host != name or role is not Role.ETCD]
-        if new := swap.new:
+        if new := replacement.new:
             machine = inventory.find(new.name, new.address)
             for role in (role for role in new.roles if machine not in inventory.groups[role]):
                 entry = (

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Collection, Iterator, Sequence
 
-from kubectl_etcd.core.addresses import host_of, is_ip, is_loopback
-from kubectl_etcd.core.cluster import Cluster
-from kubectl_etcd.core.intent import Departure, Role
-from kubectl_etcd.core.members import Etcd
-from kubectl_etcd.core.nodes import API_SERVER, Flags, KubeadmConfig, Node
-from kubectl_etcd.core.verdicts import Objection
+from kubectl_etcd.core.model.addresses import host_of, is_ip, is_loopback
+from kubectl_etcd.core.model.cluster import Cluster
+from kubectl_etcd.core.model.intent import Departure, Replacement, Role
+from kubectl_etcd.core.model.members import Etcd
+from kubectl_etcd.core.model.nodes import API_SERVER, Flags, KubeadmConfig, Node
+from kubectl_etcd.core.safety.verdicts import Objection
 from kubectl_etcd.core.words import command, listed
 
 SERVERS, OVERRIDES = "etcd-servers", "etcd-servers-overrides"
@@ -73,7 +73,7 @@ def pending(
     cluster: Cluster, departures: Sequence[Departure], old: Departure | None
 ) -> dict[str, dict[str, str]]:
     """By the name of each place to change. A node that is dead, or leaves now, is passed over."""
-    nodes = [s.node for s in cluster.seats if s.node and s.serves_api]
+    nodes = [s.node for s in cluster.cp_nodes if s.node and s.serves_api]
     lists = lists_in(cluster.config, [n for n in nodes if not old or n.uid != old.node_uid])
     gone = {departure.address for departure in departures if departure.keeps is not Role.ETCD}
     found = {
@@ -112,3 +112,8 @@ def about_stale_lists(cluster: Cluster) -> Iterator[Objection]:
     for address, names in absent.items():
         message = f"the list of etcd servers in {listed(names)} lacks the member at {address}:"
         yield Objection(message, command("add", address, "--role", "etcd"))
+
+
+def about_to_leave(cluster: Cluster, replacement: Replacement) -> Departure | None:
+    """Whom a repointing leaves out of the lists."""
+    return replacement.old if replacement.old and cluster.is_alive(replacement.old) else None

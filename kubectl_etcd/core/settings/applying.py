@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from kubectl_etcd.core.addresses import PEER_PORT, url
-from kubectl_etcd.core.intent import Arrival
-from kubectl_etcd.core.members import Member
-from kubectl_etcd.core.nodes import ETCD, Flags, Node
+from kubectl_etcd.core.model.addresses import PEER_PORT, url
+from kubectl_etcd.core.model.intent import Arrival
+from kubectl_etcd.core.model.members import Member
+from kubectl_etcd.core.model.nodes import ETCD, Flags, Node
 from kubectl_etcd.core.settings.kubelet import flags_in
 from kubectl_etcd.core.settings.model import KUBELET, Carried, Kubelet, NodeSettings, Path, Tree
 from kubectl_etcd.core.settings.pods import pod_of, tree_of
@@ -131,13 +131,19 @@ def _quantity(value: Any) -> object:
         return text
 
 
-def lacking_marks(new: Arrival, node: Node) -> list[str]:
-    if not (marks := new.marks):
+def lacking_metadata(new: Arrival, node: Node) -> list[str]:
+    if not (node_metadata := new.node_metadata):
         return []
-    labels = (k for k, v in marks.labels.items() if node.labels.get(k) != v and "zone" not in k)
-    notes = (key for key, value in marks.annotations.items() if node.annotations.get(key) != value)
+    labels = (
+        k for k, v in node_metadata.labels.items() if node.labels.get(k) != v and "zone" not in k
+    )
+    notes = (
+        key
+        for key, value in node_metadata.annotations.items()
+        if node.annotations.get(key) != value
+    )
     return [
         *(f"Node label {key}" for key in labels),
-        *(f"Node taint {taint.key}" for taint in marks.taints if taint not in node.taints),
+        *(f"Node taint {taint.key}" for taint in node_metadata.taints if taint not in node.taints),
         *(f"Node annotation {key}" for key in notes),
     ]

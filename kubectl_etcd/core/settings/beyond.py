@@ -3,11 +3,17 @@
 import ipaddress
 from collections.abc import Collection, Iterator, Sequence
 
-from kubectl_etcd.core.addresses import host_of, is_ip, is_loopback
 from kubectl_etcd.core.drift import STORAGE_FLAGS
-from kubectl_etcd.core.intent import Arrival
-from kubectl_etcd.core.marks import is_of_the_machine
-from kubectl_etcd.core.nodes import API_SERVER, MANIFESTS_DIR, OLD_ZONE_LABEL, ZONE_LABEL, Node
+from kubectl_etcd.core.model.addresses import host_of, is_ip, is_loopback
+from kubectl_etcd.core.model.intent import Arrival
+from kubectl_etcd.core.model.node_metadata import is_of_the_machine
+from kubectl_etcd.core.model.nodes import (
+    API_SERVER,
+    MANIFESTS_DIR,
+    OLD_ZONE_LABEL,
+    ZONE_LABEL,
+    Node,
+)
 from kubectl_etcd.core.settings.carrying import Choice
 from kubectl_etcd.core.settings.kubelet import flags_in
 from kubectl_etcd.core.settings.model import KUBELET_CONFIG, Carried, Omission
@@ -46,13 +52,13 @@ def of_unread(choice: Choice, *, is_reached: bool) -> Iterator[Omission]:
     if old and old.node.kubelet.config is None:
         why = old.node.failure or "its kubelet has no configuration file"
         instead = f"; those of {listed(read)} are taken" if read else ""
-        cure = f"Mend that on {old.name}" if is_reached and old.node.failure else ""
+        cure = f"Fix that on {old.name}" if is_reached and old.node.failure else ""
         yield Omission(f"{old.name}'s kubelet settings", f"{why.rstrip('.')}{instead}", cure)
     elif old and not old.node.built:
-        yield Omission(f"{old.name}'s manifests", old.node.failure.rstrip("."), "Mend that")
+        yield Omission(f"{old.name}'s manifests", old.node.failure.rstrip("."), "Fix that")
     elif not old and not (read and any(peer.node.built for peer in choice.peers)):
         why = next((peer.node.failure for peer in choice.peers if peer.node.failure), "")
-        yield Omission("the nodes' settings", why.rstrip(".") or "none can be read", "Mend that")
+        yield Omission("the nodes' settings", why.rstrip(".") or "none can be read", "Fix that")
     if choice.kubelet_config is None and (read or (old and old.node.kubelet.config)):
         reason = "the ConfigMap kubelet-config cannot be read, so there is nothing to compare with"
         yield Omission(f"edits to {KUBELET_CONFIG}", reason, "Make that ConfigMap readable")
@@ -112,7 +118,7 @@ def of_node(choice: Choice, old: Node, new: Arrival) -> Iterator[Omission]:
             yield Omission(f"zone {old.zone}", f"{reason}, and its cloud may set it")
         else:
             yield Omission(f"zone {old.zone}", reason, f"Give its zone, as in --zone {old.zone}")
-    kept = new.marks.labels if new.marks else {}
+    kept = new.node_metadata.labels if new.node_metadata else {}
     for key, value in old.labels.items():
         is_known = key in (ZONE_LABEL, OLD_ZONE_LABEL) or key.endswith(_SET_BY_EVERY_KUBELET)
         if is_of_the_machine(key) and key not in kept and not is_known:

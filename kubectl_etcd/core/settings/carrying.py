@@ -7,9 +7,9 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-from kubectl_etcd.core.hosts import UNCOPYABLE
 from kubectl_etcd.core.inheritance import is_within
-from kubectl_etcd.core.nodes import API_SERVER, COMPONENTS, ETCD, KubeadmConfig
+from kubectl_etcd.core.model.hosts import UNCOPYABLE
+from kubectl_etcd.core.model.nodes import API_SERVER, COMPONENTS, ETCD, KubeadmConfig
 from kubectl_etcd.core.settings.kubelet import flags_in, is_blank
 from kubectl_etcd.core.settings.limits import omission_of
 from kubectl_etcd.core.settings.model import (

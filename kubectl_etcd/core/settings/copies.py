@@ -1,18 +1,18 @@
 """Where the files are that a new node has yet to get."""
 
-from kubectl_etcd.core.hosts import HostFacts
+from kubectl_etcd.core.model.hosts import HostFacts
+from kubectl_etcd.core.model.observation import Observation
 from kubectl_etcd.core.settings.model import Copy
-from kubectl_etcd.core.survey import Survey
 
 
-def is_there(copy: Copy, heir: HostFacts) -> bool:
+def is_there(copy: Copy, next_leader: HostFacts) -> bool:
     """One of the kubelet's files may have to replace the package's blank one."""
     if copy.renames is None:
-        return copy.path in heir.files
-    return heir.files.get(copy.path) == copy.becomes
+        return copy.path in next_leader.files
+    return next_leader.files.get(copy.path) == copy.becomes
 
 
-def holder_of(survey: Survey, copy: Copy) -> tuple[str, HostFacts] | None:
+def holder_of(observation: Observation, copy: Copy) -> tuple[str, HostFacts] | None:
     """A host's address, and its facts. The hash proves the file, whichever machine that is."""
-    hosts = ((at, facts) for at, facts in survey.hosts.items() if isinstance(facts, HostFacts))
+    hosts = ((at, facts) for at, facts in observation.hosts.items() if isinstance(facts, HostFacts))
     return next((host for host in hosts if host[1].files.get(copy.path) == copy.sha256), None)

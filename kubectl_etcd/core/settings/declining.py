@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from kubectl_etcd.core.drift import STORAGE_FLAGS
 from kubectl_etcd.core.errors import BadInput
-from kubectl_etcd.core.intent import Intent
+from kubectl_etcd.core.model.intent import Intent
 from kubectl_etcd.core.settings.model import KUBELET, Carried, Omission
 from kubectl_etcd.core.settings.words import describe
 
@@ -17,10 +17,10 @@ _NEEDED = re.compile("|".join((*STORAGE_FLAGS, "data-dir", "etcd-data", "--autho
 
 def declined(intent: Intent, texts: Sequence[str]) -> Intent:
     """To do this twice changes nothing."""
-    for index, swap in enumerate(intent.swaps):
-        if texts and swap.new and swap.new.carried:
-            carried = _without(swap.new.carried, re.compile("|".join(map(re.escape, texts))))
-            intent = intent.with_arrival(index, replace(swap.new, carried=carried))
+    for index, replacement in enumerate(intent.replacements):
+        if texts and replacement.new and replacement.new.carried:
+            carried = _without(replacement.new.carried, re.compile("|".join(map(re.escape, texts))))
+            intent = intent.with_arrival(index, replace(replacement.new, carried=carried))
     omitted = [o.setting for new in intent.arrivals if new.carried for o in new.carried.omissions]
     for text in texts:
         if not any(text in setting for setting in omitted):

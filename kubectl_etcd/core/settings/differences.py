@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from kubectl_etcd.core.nodes import API_SERVER, ETCD, KubeadmConfig
+from kubectl_etcd.core.model.nodes import API_SERVER, ETCD, KubeadmConfig
 from kubectl_etcd.core.settings.kubelet import is_blank
 from kubectl_etcd.core.settings.model import KUBELET, NodeSettings, Path, Settings, Tree
 from kubectl_etcd.core.settings.pods import tree_of

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from kubectl_etcd.core.nodes import Flags, parse_flags
+from kubectl_etcd.core.model.nodes import Flags, parse_flags
 
 
 def _lines(text: str) -> list[str]:

@@ -1,6 +1,6 @@
 """Settings that no new node is given."""
 
-from kubectl_etcd.core.nodes import ETCD, KubeadmConfig
+from kubectl_etcd.core.model.nodes import ETCD, KubeadmConfig
 from kubectl_etcd.core.settings.model import KUBELET, Omission, Path
 from kubectl_etcd.core.settings.renaming import mentioned
 from kubectl_etcd.core.settings.sources import Candidate, release_in

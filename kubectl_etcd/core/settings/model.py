@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from kubectl_etcd.core.nodes import Flags
+from kubectl_etcd.core.model.nodes import Flags
 
 KUBELET = "kubelet"
 KUBELET_DIR = "/var/lib/kubelet"

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from kubectl_etcd.core import inheritance
-from kubectl_etcd.core.nodes import KubeadmConfig, StaticPod
+from kubectl_etcd.core.model.nodes import KubeadmConfig, StaticPod
 from kubectl_etcd.core.settings.model import KUBELET, Path, Tree
 from kubectl_etcd.core.settings.pods import as_static_pod, host_path
 

@@ -3,7 +3,7 @@
 from itertools import takewhile
 from typing import Any
 
-from kubectl_etcd.core.nodes import StaticPod, parse_flags
+from kubectl_etcd.core.model.nodes import StaticPod, parse_flags
 from kubectl_etcd.core.settings.model import Tree
 
 # What the API server fills in, so that a mirror pod compares with a manifest.
@@ -63,11 +63,11 @@ def pod_of(tree: Tree, component: str) -> Tree:
     }
     containers = [own | tree["container"], *_listed("name", tree["containers"])]
     spec = {"containers": containers, "volumes": _listed("name", tree["volumes"])}
-    marks = {key: tree[key] for key in ("labels", "annotations")}
+    node_metadata = {key: tree[key] for key in ("labels", "annotations")}
     return {
         "apiVersion": "v1",
         "kind": "Pod",
-        "metadata": {"name": component, "namespace": "kube-system", **marks},
+        "metadata": {"name": component, "namespace": "kube-system", **node_metadata},
         "spec": spec | tree["spec"],
     }
 

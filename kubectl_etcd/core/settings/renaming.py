@@ -5,8 +5,8 @@ import re
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
-from kubectl_etcd.core.addresses import is_ip
-from kubectl_etcd.core.marks import is_of_the_machine
+from kubectl_etcd.core.model.addresses import is_ip
+from kubectl_etcd.core.model.node_metadata import is_of_the_machine
 
 # Two addresses are taken to be on one network if they share this many bits.
 _NETWORK_BITS = {4: 16, 6: 48}

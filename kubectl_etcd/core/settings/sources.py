@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from kubectl_etcd.core.nodes import KubeadmConfig
+from kubectl_etcd.core.model.nodes import KubeadmConfig
 from kubectl_etcd.core.settings import differences
 from kubectl_etcd.core.settings.model import KUBELET, NodeSettings, Path, Settings, Tree
 from kubectl_etcd.core.settings.pods import tree_of

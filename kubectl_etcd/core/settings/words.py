@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from kubectl_etcd.core.intent import Arrival
-from kubectl_etcd.core.marks import KUBEADMS_LABELS, KUBEADMS_TAINT, is_of_the_machine
+from kubectl_etcd.core.model.intent import Arrival
+from kubectl_etcd.core.model.node_metadata import KUBEADMS_LABELS, KUBEADMS_TAINT, is_of_the_machine
 from kubectl_etcd.core.settings.model import KUBELET, Path
 from kubectl_etcd.core.settings.pods import host_path
 
@@ -70,19 +70,21 @@ def _short(text: str) -> str:
 
 def listing(new: Arrival) -> Iterator[Listed]:
     """All that the node gets beyond what kubeadm gives it, and then what it does not get."""
-    carried, marks = new.carried, new.marks
+    carried, node_metadata = new.carried, new.node_metadata
     lines: list[str] = []
     if carried:
         lines += (describe(*setting) for setting in carried.settings.items())
         lines += sorted({*carried.present, *(copy.path for copy in carried.copies)})
-    if marks:
+    if node_metadata:
         lines += (
             f"Node label {key}={value}"
-            for key, value in marks.labels.items()
+            for key, value in node_metadata.labels.items()
             if key not in KUBEADMS_LABELS and (not is_of_the_machine(key) or "topology" in key)
         )
-        lines += (f"Node taint {t.key}:{t.effect}" for t in marks.taints if t != KUBEADMS_TAINT)
-        lines += (f"Node annotation {key}" for key in marks.annotations)
+        lines += (
+            f"Node taint {t.key}:{t.effect}" for t in node_metadata.taints if t != KUBEADMS_TAINT
+        )
+        lines += (f"Node annotation {key}" for key in node_metadata.annotations)
     yield from (Listed(new.label, line) for line in lines)
     for omission in carried.omissions if carried else ():
         yield Listed(new.label, omission.setting, omission.reason)

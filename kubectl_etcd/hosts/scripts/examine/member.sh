@@ -14,4 +14,4 @@ say db "$(stat -c %s "$data_dir/member/snap/db" 2>/dev/null)"
 say state-free "$(free_at /var/lib/kubectl-etcd)"
 say stale "$(bytes_in "$data_dir/kubectl-etcd/staging")"
 ! has_tools || say tools yes
-say ticket "$(cat "$data_dir/member/kubectl-etcd.json" 2>/dev/null)"
+say marker "$(cat "$data_dir/member/kubectl-etcd.json" 2>/dev/null)"

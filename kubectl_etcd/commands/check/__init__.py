@@ -1,0 +1,1 @@
+"""`check`, of a cluster or of its files."""

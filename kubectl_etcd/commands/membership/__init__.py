@@ -1,0 +1,1 @@
+"""`add`, `remove` and `replace`."""

@@ -1,0 +1,1 @@
+"""`snapshot save` and `snapshot status`, which change no cluster."""

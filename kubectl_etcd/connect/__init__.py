@@ -1,0 +1,1 @@
+"""Chooses how etcd, the API and hosts are reached."""

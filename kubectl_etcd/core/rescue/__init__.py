@@ -1,1 +1,0 @@
-"""`snapshot restore` and `recover`: a new cluster on old hosts, with no API to ask."""

@@ -1,0 +1,1 @@
+"""The one loop that runs every change, with its lock and its record. Begin at `loop`."""

@@ -1,1 +1,0 @@
-"""kubeadm's configuration and files, and what it takes to run it on a host."""

@@ -1,0 +1,1 @@
+"""Builds the picture of a cluster and its hosts. It changes neither."""

@@ -1,1 +1,0 @@
-"""Observing a cluster, and carrying out a plan one step at a time."""

@@ -1,1 +1,0 @@
-"""One module for each kind of step. Every step can be repeated without harm."""

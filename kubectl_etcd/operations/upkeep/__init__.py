@@ -1,1 +1,0 @@
-"""Defragmenting, and alarms."""
