@@ -268,8 +268,12 @@ def _of_layout(cluster: Cluster) -> Iterator[Finding]:
         objection = Objection(f"{lead} {way.message}", way.fix)
         yield warning("no-fault-tolerance", objection)
     if now.voters % 2 == 0:
-        message = f"{now.voters} voters survive no more failures than {now.voters - 1}. Add one:"
-        yield warning("even-members", Objection(message, ADD))
+        lead = f"{now.voters} voters survive no more failures than {now.voters - 1}."
+        if cluster.unfinished:  # it blocks an `add`, and may be why the number is even
+            rest = command(*cluster.unfinished[0].words)
+            yield warning("even-members", Objection(f"{lead} Finish the operation first:", rest))
+        else:
+            yield warning("even-members", Objection(f"{lead} Add one:", ADD))
     zones = cluster.voter_zones
     if now.voters > 1 and (fatal := fatal_zones(zones)):
         crowded = next(m for m in cluster.etcd.voters if cluster.cp_node_of(m).zone in fatal)
