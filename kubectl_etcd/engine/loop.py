@@ -82,10 +82,13 @@ class _Loop(Generic[T]):
             raise Refused.by("locked", CHANGED)
         change.start(self._control)
         try:
-            while self._go_on_with(proposal):
-                self._perform(self._ahead[0])
+            while True:
+                # The answer to a prompt may take hours, so its verdicts no longer count.
+                if not self._shows_and_asks(proposal):
+                    if not self._ahead:
+                        return change.conclude(self._control, self._finished)
+                    self._perform(self._ahead[0])
                 proposal = self._approved(change.settle_seconds)
-            return change.conclude(self._control, self._finished)
         except (Exception, Interrupted) as error:
             # A refusal's exit code promises that nothing was changed.
             is_touched = self._finished or self._has_begun or self._is_recorded
@@ -133,8 +136,8 @@ class _Loop(Generic[T]):
             raise TryAgain("something else has to come first now.")
         return first[0]
 
-    def _go_on_with(self, proposal: Proposal) -> bool:
-        """Shows a plan that differs, and asks before a step that nobody has agreed to."""
+    def _shows_and_asks(self, proposal: Proposal) -> bool:
+        """Shows a plan that differs. True if it had to ask, for a step that nobody has seen."""
         plan, agreed = proposal.plan, self._agreed
         new = plan.beyond(self._shown)
         self._ahead, self._agreed = plan.steps, proposal
@@ -150,7 +153,7 @@ class _Loop(Generic[T]):
         if is_more and not self._reporter.confirm("Go on with this plan?"):
             raise Failure("Cancelled.")
         self._shown += new
-        return bool(plan.steps)
+        return is_more
 
     def _perform(self, step: Step) -> None:
         change = self._change

@@ -27,10 +27,22 @@ class Script:
 
 
 @cache
+def _files() -> dict[str, str]:
+    """All at once, since the plugin may be upgraded before a run needs the one that rolls back."""
+    folders = resources.files(__package__).joinpath("scripts").iterdir()
+    return {
+        f"{folder.name}/{file.name.removesuffix('.sh')}": file.read_text("utf-8")
+        for folder in folders
+        if folder.is_dir()
+        for file in folder.iterdir()
+        if file.name.endswith(".sh")
+    }
+
+
+@cache
 def _load(name: str) -> str:
-    file = resources.files(__package__).joinpath(f"scripts/{name}.sh")
     # A test shows that no such line is within a string or a here-document.
-    lines = (line for line in file.read_text("utf-8").splitlines() if line.lstrip()[:1] != "#")
+    lines = (line for line in _files()[name].splitlines() if line.lstrip()[:1] != "#")
     return "".join(
         _load(sourced[1]) if (sourced := _SOURCE.fullmatch(line)) else f"{line}\n" for line in lines
     )

@@ -5,6 +5,7 @@ import functools
 import json
 import logging
 import ssl
+import time
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -99,11 +100,11 @@ class Api:
             return hedged(lambda: bool(self._connection_with(path, seconds)), _Silent, seconds, 1)
         return False
 
-    def _connection_with(self, path: str, seconds: float) -> Pool:
+    def _connection_with(self, path: str, seconds: float, until: float | None = None) -> Pool:
         """A balancer chooses a backend for each connection, and then keeps to it."""
         for _ in range(BACKEND_TRIES):
             pool = _pool(self.kubeconfig, self.kubeconfig.tls)
-            if self._send("GET", self.server + path, seconds, kept=pool).status == 200:
+            if self._send("GET", self.server + path, seconds, kept=pool, until=until).status == 200:
                 return pool
             pool.clear()
         raise ApiDown(f"no API server at {self.server} gives {path.rpartition('/')[2]}")
@@ -184,13 +185,14 @@ class Api:
         """Every write that the plugin makes is safe to repeat."""
         # A kept connection may lead to a dead server, so only a short read's first try takes one.
         own, may_reuse = self.kubeconfig, iter([stagger == HEDGE_SECONDS and not self.required])
+        until = time.monotonic() + self.seconds
 
         def attempt() -> Json:
             used, url = own.login.current(), self.server + path
             kept = self._kept(own.tls) if next(may_reuse, False) else None
-            reply = self._send(verb, url, self.seconds, body, kept)
+            reply = self._send(verb, url, self.seconds, body, kept, until)
             if reply.status == 401 and own.login.current() != used:
-                reply = self._send(verb, url, self.seconds, body)
+                reply = self._send(verb, url, self.seconds, body, until=until)
             return self._parse(reply)
 
         try:
@@ -199,11 +201,18 @@ class Api:
             raise ApiDown(f"{self.server} does not answer within {self.seconds:g} s") from None
 
     def _send(
-        self, verb: str, url: str, seconds: float, body: object = None, kept: Pool | None = None
+        self,
+        verb: str,
+        url: str,
+        seconds: float,
+        body: object = None,
+        kept: Pool | None = None,
+        until: float | None = None,
     ) -> urllib3.BaseHTTPResponse:
+        """`until` is when the caller gives up. A probe has none, and waits for no new login."""
         own, used = self.kubeconfig, self.kubeconfig.login.current()
         if not kept and self.required and url.startswith(f"{self.server}/"):
-            pool = self._connection_with(self.required, seconds)
+            pool = self._connection_with(self.required, seconds, until)
         else:
             pool = kept or _pool(own, own.tls)
         data = None if body is None else json.dumps(body)
@@ -216,12 +225,14 @@ class Api:
             **({"Content-Type": kind} if data else {}),
         }
         headers = urllib3.HTTPHeaderDict([*general.items(), *self.identity()])
+        if until and time.monotonic() > until:  # a login took long, and failure has been reported
+            raise ApiDown("the request has timed out")
         log.debug("%s %s", verb, url)
         try:
             reply = pool.request(verb, url, data, headers=headers, timeout=seconds, retries=False)
         except (urllib3.exceptions.HTTPError, OSError) as error:
             raise self.explain(error) from None
-        if reply.status == 401:
+        if reply.status == 401 and until:
             own.login.current(refused=used)
         return reply
 
@@ -253,8 +264,7 @@ class Api:
         said = document.get("message") if isinstance(document, dict) else None
         if status >= 500 or status == 429:
             asked = reply.headers.get("Retry-After", "")
-            # Some time is kept for another try, which a balancer may give to another server.
-            pause = min(float(asked), self.seconds / 2) if asked.isdecimal() else 0
+            pause = float(asked) if asked.isdecimal() else 0
             raise ApiDown(f"{self.server} answers {said or f'HTTP {status}'}", pause)
         if status == 401:
             said = f"{self.server} does not accept the credentials of {own.context!r}"

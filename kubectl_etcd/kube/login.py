@@ -43,9 +43,13 @@ class Login:
         self.failure = ""
 
     def current(self, refused: Credentials | None = None) -> Credentials:
+        def is_stale() -> bool:
+            return self._held is refused or self._held.expiry < time.time() + MARGIN
+
+        if not is_stale():  # so that nobody waits for a renewal that another request has asked for
+            return self._held
         with self._lock:
-            is_stale = self._held is refused or self._held.expiry < time.time() + MARGIN
-            if is_stale and time.monotonic() > self._next_try:
+            if is_stale() and time.monotonic() > self._next_try:
                 try:
                     self._held, self.failure = self._fetch(), ""
                 except Failure as error:

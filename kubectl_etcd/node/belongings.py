@@ -16,12 +16,12 @@ from kubectl_etcd.hosts.host import Host, copy
 from kubectl_etcd.hosts.script import Script
 
 
-def carry(donor: Host, next_leader: Host, digests: Mapping[str, str], seconds: float) -> None:
+def carry(donor: Host, new_host: Host, digests: Mapping[str, str], seconds: float) -> None:
     """`digests` has the SHA-256 that each file must arrive with, by its path."""
     if digests:
         send, receive = Script("carry/send"), Script("carry/receive")
         listed = "\n".join(f"{digest} {path}" for path, digest in digests.items())
-        copy(donor, send, next_leader, receive, seconds, paths="\n".join(digests), digests=listed)
+        copy(donor, send, new_host, receive, seconds, paths="\n".join(digests), digests=listed)
 
 
 def read_renamed(donor: Host, file: Copy) -> tuple[bytes, int]:
@@ -34,10 +34,10 @@ def read_renamed(donor: Host, file: Copy) -> tuple[bytes, int]:
     return data, int(mode, 8)
 
 
-def carry_renamed(donor: Host, next_leader: Host, file: Copy) -> None:
+def carry_renamed(donor: Host, new_host: Host, file: Copy) -> None:
     data, mode = read_renamed(donor, file)
-    next_leader.run(Script("carry/note"), paths=file.path)
-    files.write(next_leader, file.path, data, mode)
+    new_host.run(Script("carry/note"), paths=file.path)
+    files.write(new_host, file.path, data, mode)
 
 
 def reload_units(host: Host) -> None:

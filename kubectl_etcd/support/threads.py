@@ -62,7 +62,9 @@ def hedged(
                     return future.result()
                 failure = error
                 if isinstance(error, RetryAfter):
-                    next_start = min(deadline, max(next_start, time.monotonic() + error.seconds))
+                    # Time is kept for more tries, which a balancer may give to another server.
+                    now = time.monotonic()
+                    next_start = max(next_start, now + min(error.seconds, (deadline - now) / 2))
     raise failure
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import pytest
 
+from kubectl_etcd.commands.abort.plan import FinishJoin, UndoJoin
 from kubectl_etcd.commands.defrag.plan import Compact, Defragment
 from kubectl_etcd.core.errors import Failure, Interrupted, Unconfirmed
 from kubectl_etcd.core.model.plan import Plan, State
@@ -283,3 +284,22 @@ def test_the_record_is_stored_before_the_first_step_that_changes_anything():
     change.record = Kept(change.log)
     assert ending(change)[1].endswith("To drop the operation:\n  kubectl etcd abort")
     assert change.performed == ["Save", "record", "Join", "Drain"]
+
+
+def test_what_happens_during_a_later_prompt_is_judged_before_the_next_step():
+    change = Listed(DRAIN, Drain=lambda change: change.left.append(ERASE))
+
+    class Slow(Operator):
+        def confirm(self, question):
+            if self.questions:
+                refuse(change)
+            return super().confirm(question)
+
+    assert ending(change, Slow(True, True))[1].startswith("Refused (alarm)")
+    assert change.performed == ["Drain"]
+
+
+def test_an_abort_goes_on_if_the_learner_is_promoted_during_its_prompt():
+    finish = FinishJoin("Finish", NOW, 0)
+    change = Listed(UndoJoin("Undo", NOW, 0), lock=lambda change: setattr(change, "left", [finish]))
+    assert run(change) == "Finish"

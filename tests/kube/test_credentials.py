@@ -275,3 +275,30 @@ def test_whether_cluster_info_is_public_is_asked_as_nobody(tmp_path):
         assert tokens.is_public(api_for(tmp_path, server, user))
     request = server.requests[0]
     assert (request.client, request.token, request.headers["Impersonate-User"]) == (None, "", None)
+
+
+def test_a_busy_backend_that_is_met_twice_leaves_time_for_a_third_try(tmp_path):
+    answers = iter([(429, {}, ("Retry-After", "60"))] * 2)
+    with serving(tmp_path, lambda request: next(answers, FINE)) as server:
+        assert api_for(tmp_path, server, seconds=6).get("/api") == FINE[1]
+
+
+def test_a_probe_starts_no_login(tmp_path):
+    with serving(tmp_path, lambda request: (401, {})) as server:
+        api = api_for(tmp_path, server, plugin(tmp_path, {"token": "old"}, {"token": "new"}))
+        assert not api.is_ready(5)
+    assert len(runs(tmp_path)) == 1
+
+
+def test_no_write_is_sent_after_a_login_that_outlasts_its_request(tmp_path):
+    with serving(tmp_path, lambda r: FINE if r.token == "new" else (401, {})) as server:
+        api = api_for(tmp_path, server, plugin(tmp_path, {"token": "old"}), seconds=1)
+        os.mkfifo(answer := tmp_path / "answer2")
+        before = set(threading.enumerate())
+        with pytest.raises(ApiDown):
+            api.patch("/node", {})
+        answer.write_text(json.dumps({"status": {"token": "new"}}))
+        for thread in set(threading.enumerate()) - before:
+            thread.join(10)
+    assert api.kubeconfig.login.current().header == "Bearer new"
+    assert {request.token for request in server.requests} == {"old"}

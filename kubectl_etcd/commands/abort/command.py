@@ -58,7 +58,9 @@ class _Abort(Change[Case]):
         observer.look(cluster)
 
     def observe(self) -> None:
-        self._observer.look()
+        # A failure after that would advise another abort, which may drop another operation.
+        if Forget.key_for() not in self.done:
+            self._observer.look()
 
     def plan(self) -> tuple[Plan, Case]:
         observation, intent = self._observer.seen, self._dropped.intent

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from kubectl_etcd.core.model.cluster import Cluster
 from kubectl_etcd.core.model.intent import Intent, Stage
 from kubectl_etcd.core.model.observation import Observation
-from kubectl_etcd.core.model.plan import Action, Done, Plan, State, Step
+from kubectl_etcd.core.model.plan import Action, Done, Key, Plan, State, Step
 from kubectl_etcd.core.words import command
 
 
@@ -29,6 +29,11 @@ class UndoJoin(_OfNode):
 class FinishJoin(UndoJoin):
     action = Action.JOIN
 
+    @property
+    def key(self) -> Key:
+        """kubeadm goes on alone, so one may turn into the other at any moment."""
+        return UndoJoin.key_for(self.index)
+
 
 class Restart(_OfNode):
     action = Action.RESTART
@@ -39,18 +44,17 @@ class Forget(Step):
 
 
 def plan_abort(observation: Observation, intent: Intent, done: Done = ()) -> Plan:
-    steps = tuple(_steps(observation.cluster, intent, done))
+    steps = tuple(_steps(observation.cluster, intent))
     return Plan(steps, f"`{command(*intent.words)}` is unfinished.").without(done)
 
 
-def _steps(cluster: Cluster, intent: Intent, done: Done) -> Iterator[Step]:
+def _steps(cluster: Cluster, intent: Intent) -> Iterator[Step]:
     etcd, now = cluster.etcd, State.of(cluster)
     # On another etcd, such as a restored one, the record's IDs mean nothing.
     for index, replacement in enumerate(
         intent.replacements if intent.cluster_id == etcd.cluster_id else ()
     ):
-        is_settled = any(kind.key_for(index) in done for kind in (UndoJoin, FinishJoin))
-        if replacement.new and replacement.new.stage is Stage.STARTED and not is_settled:
+        if replacement.new and replacement.new.stage is Stage.STARTED:
             member = intent.newcomer(replacement.new, etcd)
             if member and not member.is_learner and not intent.is_external:
                 yield FinishJoin(

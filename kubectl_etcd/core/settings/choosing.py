@@ -77,8 +77,8 @@ class Succession:
         hosts = {
             cp_node.name: observation.proved_host(cp_node) for cp_node in control_plane(observation)
         }
-        if isinstance(next_leader := observation.report_on_newcomer(self.replacement), HostFacts):
-            hosts[""] = next_leader
+        if isinstance(successor := observation.report_on_newcomer(self.replacement), HostFacts):
+            hosts[""] = successor
         return Choice(
             self._config,
             self.kubelet_config,
@@ -89,8 +89,7 @@ class Succession:
             is_old_reset_first=bool(
                 old and (self.replacement.in_place or not observation.cluster.is_alive(old))
             ),
-            is_new_reset_first=not isinstance(next_leader, HostFacts)
-            or bool(next_leader.leftovers),
+            is_new_reset_first=not isinstance(successor, HostFacts) or bool(successor.leftovers),
             files={name: facts.files for name, facts in hosts.items() if facts},
         )
 
@@ -120,19 +119,17 @@ class Succession:
 
     def _source(self, cp_node: ControlPlaneNode) -> Source:
         new, node = self._new, self.nodes.get(cp_node.address, NodeSettings())
-        facts, next_leader = (
+        facts, successor = (
             self.observation.proved_host(cp_node),
             self.observation.report_on_newcomer(self.replacement),
         )
-        if not isinstance(next_leader, HostFacts):
+        if not isinstance(successor, HostFacts):
             return Source(cp_node.name, node, address=cp_node.address)
         theirs = self._own_addresses(cp_node)
-        free = set(next_leader.addresses) - self._addresses(None) - {new.address}
-        matches = {
-            at: at if at in next_leader.addresses else counterpart(at, free) for at in theirs
-        }
+        free = set(successor.addresses) - self._addresses(None) - {new.address}
+        matches = {at: at if at in successor.addresses else counterpart(at, free) for at in theirs}
         matches[cp_node.address] = new.address
-        names = {facts.hostname: next_leader.hostname} if facts else {}
+        names = {facts.hostname: successor.hostname} if facts else {}
         renames = {**names, cp_node.name: new.name, **matches}
         source = Source(
             cp_node.name,

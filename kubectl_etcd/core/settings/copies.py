@@ -5,11 +5,11 @@ from kubectl_etcd.core.model.observation import Observation
 from kubectl_etcd.core.settings.model import Copy
 
 
-def is_there(copy: Copy, next_leader: HostFacts) -> bool:
+def is_there(copy: Copy, successor: HostFacts) -> bool:
     """One of the kubelet's files may have to replace the package's blank one."""
     if copy.renames is None:
-        return copy.path in next_leader.files
-    return next_leader.files.get(copy.path) == copy.becomes
+        return copy.path in successor.files
+    return successor.files.get(copy.path) == copy.becomes
 
 
 def holder_of(observation: Observation, copy: Copy) -> tuple[str, HostFacts] | None:

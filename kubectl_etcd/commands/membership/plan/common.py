@@ -73,8 +73,8 @@ def reason_for(observation: Observation, intent: Intent) -> str:
         return f"{name} {state}. It leaves, and then joins again as a new member."
     if (
         replacement.new.stage is Stage.PLANNED
-        and (next_leader := intent.newcomer(replacement.new, etcd))
-        and next_leader.name
+        and (successor := intent.newcomer(replacement.new, etcd))
+        and successor.name
     ):
         return f"{name} {state}, and {replacement.new.label} has joined already."
     joins_first = member and not member.is_dead and not member.is_learner
