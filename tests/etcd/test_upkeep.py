@@ -78,7 +78,8 @@ def test_a_dead_member_stops_a_defrag_before_it_begins(etcd):
     etcd.kill(2)
     etcd.wait_until_healthy(0, 1)
     refused = change(etcd, "defrag", "--compact", code=3)
-    assert [g["id"] for g in refused["guards"] if g["verdict"] == "refused"] == ["unhealthy-member"]
+    guards = [guard["id"] for guard in refused["guards"] if guard["verdict"] == "refused"]
+    assert guards == ["quorum", "unhealthy-member"]
 
 
 def test_only_an_alarm_whose_cause_is_gone_is_disarmed(etcd):

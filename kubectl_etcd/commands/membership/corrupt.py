@@ -139,10 +139,8 @@ class LeaveCorrupt(UnderAlarm):
     def _renamed(self, cluster: Cluster) -> Request:
         """A member's ID and name mean nothing once it is removed."""
         request, addresses = self._request, [old.address for old in self.intent.departures]
-        cp_nodes = (
-            cp_node for cp_node in cluster.cp_nodes if set(addresses) & set(cp_node.all_addresses)
-        )
-        name = next((cp_node.name for cp_node in cp_nodes), next(iter(addresses), self._target))
+        nodes = (s.node for s in cluster.cp_nodes if s.node and s.all_addresses & set(addresses))
+        name = next((node.name for node in nodes), next(iter(addresses), self._target))
         words = tuple(name if word == self._target else word for word in request.words)
         return replace(
             request, words=words, node_requests=(replace(request.node_requests[0], target=name),)
