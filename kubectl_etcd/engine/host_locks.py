@@ -34,6 +34,10 @@ class HostLocks:
         pass  # `status` does not read these locks
 
 
+def any_is_locked(hosts: Collection[Host]) -> bool:
+    return any(each(host_lock.holder, hosts))
+
+
 def live_holder(hosts: Collection[Host], reporter: Reporter) -> str | None:
     deadline = time.monotonic() + OUTLAST_SECONDS
     while claim := max(each(host_lock.holder, hosts), default=b""):

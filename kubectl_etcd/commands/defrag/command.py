@@ -1,7 +1,7 @@
 """`defrag` as the engine sees it."""
 
-from collections.abc import Iterable, Sequence
-from contextlib import AbstractContextManager
+import contextlib
+from collections.abc import Iterable, Iterator, Sequence
 
 from kubectl_etcd.commands.defrag import steps
 from kubectl_etcd.commands.defrag.guards import DEFRAG_GUARDS, DefragCase, silent_members
@@ -19,7 +19,7 @@ from kubectl_etcd.core.model.cluster import Cluster
 from kubectl_etcd.core.model.plan import Action, Plan, Step
 from kubectl_etcd.core.model.steps import Disarm, MoveLeader
 from kubectl_etcd.core.safety.case import intent_to_keep_members
-from kubectl_etcd.engine import host_locks
+from kubectl_etcd.engine import host_locks, lock
 from kubectl_etcd.engine.change import Change
 from kubectl_etcd.engine.control import Control
 from kubectl_etcd.engine.lock import Held
@@ -48,6 +48,7 @@ class _DefragmentAll(Change[DefragCase]):
         self._first, self._compact = cluster, compact
         self._intent = intent_to_keep_members(cluster, *self.words)
         self._behind_endpoint = frozenset[str]()
+        self._later_locks = contextlib.ExitStack()
         self._observer.look(cluster)
         self._ask_the_endpoint()
 
@@ -85,11 +86,17 @@ class _DefragmentAll(Change[DefragCase]):
     def question(self) -> str:
         return "Compact and defragment" if self._compact else "Defragment"
 
-    def lock(self, reporter: Reporter) -> AbstractContextManager[Held]:
-        return host_locks.wherever_possible(self._connections, self._first, self.words, reporter)
+    @contextlib.contextmanager
+    def lock(self, reporter: Reporter) -> Iterator[Held]:
+        first = host_locks.wherever_possible(self._connections, self._first, self.words, reporter)
+        with first as held, self._later_locks:
+            yield held
 
     def perform(self, step: Step, control: Control) -> None:
         observer, connections = self._observer, self._connections
+        if not connections.etcd.own_lease and not observer.cluster.etcd.alarms:
+            # The hosts' locks have done under the alarm. From now on, other runs heed only etcd's.
+            self._later_locks.enter_context(lock.held(connections.etcd, self.words))
         members = Members.of(control, observer, self._intent, connections)
         members = members.on(is_events=step.is_events)
         match step:

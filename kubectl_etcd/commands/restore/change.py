@@ -91,6 +91,10 @@ class Restore(Change[RestoreCase]):
             self._options.accepted,
         )
         self._steps.arrange_rollback()
+        access = self._connections.access
+        if self._file and not access.endpoints and not access.inventory:
+            # The run that continues this one may find no API to tell it the hosts.
+            self.words += ("--endpoints", ",".join(host.address for host in case.keepers))
 
     def perform(self, step: Step, control: Control) -> None:
         assert self._steps is not None

@@ -81,10 +81,12 @@ def _first_look(
     if observation.lock_holder:
         lock.outlast_dead_holder(clusters.connections.etcd, clusters.stored.lock, reporter)
         observation = observer.observe()
-    holder = host_locks.live_holder(
-        [observer.host(host) for host in observation.own_hosts], reporter
-    )
-    return replace(observation, lock_holder=observation.lock_holder or holder)
+    hosts = [observer.host(host) for host in observation.own_hosts]
+    if not host_locks.any_is_locked(hosts):
+        return observation
+    if holder := host_locks.live_holder(hosts, reporter):
+        return replace(observation, lock_holder=observation.lock_holder or holder)
+    return observer.observe()  # as its lock ended, each host has started what was stopped
 
 
 def _is_ours(

@@ -93,6 +93,9 @@ class RestoreObserver:
                 (h for h in observation.hosts_with_ca if not observation.view_from(h)),
             )
             self.hear_of(m for view in self._observation(probes).views for m in view.members)
+        asked = {probe.url for probe in probes}
+        if not asked.issuperset(self._member_urls()):  # only a disk has told of them
+            probes = self.probe()
         observation = self._observation(probes)
         if observation.outsiders and (
             own := [host for host in observation.own_hosts if host.client_url]
@@ -116,10 +119,13 @@ class RestoreObserver:
             self._routes.setdefault(host.address, route)
         direct = [route for route in self._clusters.routes if isinstance(route, DirectRoute)]
         seeds = [client_url(host.client_url or "") for host in own]
-        for member in () if only else self._members:
-            seeds += [client_url(u) for u in member.client_urls if not is_loopback(host_of(u))]
+        seeds += () if only else self._member_urls()
         routes = [*(self._routes[host.address] for host in own), *direct]
         return self._clusters.ask(routes, dict.fromkeys(seeds)) if own else []
+
+    def _member_urls(self) -> list[str]:
+        urls = (url for member in self._members for url in member.client_urls)
+        return [client_url(url) for url in urls if not is_loopback(host_of(url))]
 
     def host(self, found: MemberHost) -> Host:
         way = self._connector.of_node(found.name, found.address)
