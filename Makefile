@@ -1,25 +1,30 @@
 PYTHON ?= python3
 BIN := .venv/bin
+TRIALS ?= 1000000
 SHELLCHECK ?= .venv/shellcheck/bin/shellcheck
 PYTEST := $(BIN)/pytest
 # Two labs fit on two cores: a join mostly waits.
 TWO_LABS := -n 2 --dist loadgroup
 QUICK := $(addprefix tests/,core commands engine observe node hosts kube cli released)
 
-.PHONY: test test-core test-all soak lint demo figures bench picture dist manifest lock lab-check
+.PHONY: test test-core test-all simulate soak lint demo figures bench picture dist manifest lock lab-check
 
 test: lab-check lint test-core
 	$(PYTEST) -q -m 'not slow' -n 2 tests/etcd
 	$(PYTEST) -q -m thorough -n 2 tests/commands
+	$(PYTEST) -q -n 2 tests/simulation
 	$(PYTEST) -v -m 'not slow' $(TWO_LABS) tests/cluster
 
 test-core: .venv/installed
 	$(PYTEST) -q -m 'not slow and not thorough' -n 2 $(QUICK)
 
 test-all: lab-check lint
-	$(PYTEST) -q -n 2 $(QUICK) tests/etcd tests/install
+	$(PYTEST) -q -n 2 $(QUICK) tests/simulation tests/etcd tests/install
 	$(PYTEST) -v $(TWO_LABS) tests/cluster
 	LAB_RELEASE=1.30 $(PYTEST) -v -m every_release $(TWO_LABS) tests/etcd tests/cluster
+
+simulate: .venv/installed
+	$(BIN)/python -m tests.simulation $(TRIALS)
 
 soak: lab-check
 	$(PYTEST) -v -n 2 --dist load --maxschedchunk 1 tests/soak

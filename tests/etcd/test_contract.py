@@ -1,4 +1,4 @@
-"""One contract for both clients, on real etcd."""
+"""One contract for both clients, on real etcd. The simulated etcd is held to it too."""
 
 import contextlib
 import json
@@ -80,7 +80,7 @@ def test_a_learner_from_its_addition_to_its_removal(etcd, connect):
         voter.remove_member(learner)
 
 
-def test_a_learner_is_promoted_only_once_it_has_caught_up(etcd, connect, tmp_path):
+def promote_a_learner(etcd, connect):
     voter = connect(0)
     learner = when_settled(lambda: voter.add_learner(etcd.url(3, peer=True)))
     with pytest.raises(Rejected, match="in sync with leader"):
@@ -89,6 +89,10 @@ def test_a_learner_is_promoted_only_once_it_has_caught_up(etcd, connect, tmp_pat
     wait_for("the learner", lambda: etcd.etcdctl(3, "endpoint", "status").returncode == 0)
     voter.promote(learner)
     assert [member.is_learner for member in voter.members().members] == [False] * 4
+
+
+def test_a_learner_is_promoted_once_it_has_caught_up_and_on_disk_too(etcd, connect, tmp_path):
+    promote_a_learner(etcd, connect)
     file = tmp_path / "a.db"
     assert etcd.etcdctl(0, "snapshot", "save", file).returncode == 0
     stored = LocalFile(Place(str(file), None)).summary().members
