@@ -2,7 +2,6 @@
 
 import textwrap
 from collections.abc import Mapping
-from dataclasses import asdict
 from typing import Any
 
 from kubectl_etcd.cli.terminal import table, wrapped
@@ -131,7 +130,12 @@ def quorum_as_document(cluster: Cluster) -> dict[str, Any]:
 
 
 def finding_as_document(finding: Finding) -> dict[str, Any]:
-    return asdict(finding) | {"severity": finding.severity.value}
+    return {
+        "id": finding.id,
+        "severity": finding.severity.value,
+        "message": finding.message,
+        "fix": finding.fix,
+    }
 
 
 def listed_member(member: Member) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import asdict, replace
+from dataclasses import replace
 from urllib.parse import quote
 
 from kubectl_etcd.core.model.addresses import API_PORT, canonical, split
@@ -173,7 +173,7 @@ def mark(api: Api, name: str, choose: Callable[[Node], NodeMetadata], cri_socket
     }
     if cri_socket and CONTROL_PLANE_LABEL not in node.labels:
         metadata["annotations"]["kubeadm.alpha.kubernetes.io/cri-socket"] = cri_socket
-    taints = [asdict(taint) for taint in node_metadata.taints]
+    taints = [taint.as_in_a_node() for taint in node_metadata.taints]
     with ignoring(409):
         api.patch(f"{NODES}/{name}", {"metadata": metadata, "spec": {"taints": taints}})
         return True

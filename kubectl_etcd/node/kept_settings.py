@@ -4,7 +4,6 @@ import io
 import json
 import tarfile
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
 from datetime import datetime
 
 from kubectl_etcd.core.model.nodes import Node
@@ -21,7 +20,7 @@ def archive(name: str, contents: Mapping[str, bytes], node: Node | None, now: da
     node_metadata = node and {
         "labels": node.labels,
         "annotations": node.annotations,
-        "taints": [asdict(taint) for taint in node.taints],
+        "taints": [taint.as_in_a_node() for taint in node.taints],
         "providerID": node.provider_id,
     }
     described = json.dumps(about | (node_metadata or {}), indent=2).encode()

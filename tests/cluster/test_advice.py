@@ -81,6 +81,7 @@ def test_what_is_wrong_with_a_running_cluster_is_cured_as_printed(desk, terminal
     desk.assert_control_plane("cp1", "cp2", "cp3")
 
 
+@pytest.mark.slow
 def test_a_dead_node_is_replaced_by_following_the_advice(desk, terminal):
     desk.make_leader("cp1")
     desk.lab["cp3"].power_off()

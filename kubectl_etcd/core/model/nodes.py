@@ -78,6 +78,9 @@ class Taint:
     effect: str
     value: str = ""
 
+    def as_in_a_node(self) -> dict[str, str]:
+        return {"key": self.key, "effect": self.effect, "value": self.value}
+
 
 @dataclass(frozen=True)
 class Node:
