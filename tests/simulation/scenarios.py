@@ -20,7 +20,7 @@ from tests.simulation.cluster import MAIN, Cluster
 from tests.simulation.stand_ins import now
 
 ACCESS = Access(host_access=HostAccess.SSH)
-ACCEPTED = frozenset({"no-fault-tolerance", "data-loss", "unfenced"})
+ACCEPTED = frozenset({"no-fault-tolerance", "data-loss"})
 NEW_ENDPOINT = "10.0.0.200:6443"
 # Written after the snapshot.
 LATE_KEY = "late"
@@ -35,7 +35,10 @@ def _with_endpoints():
 
 
 def carry_out(line, reporter):
-    options, (verb, *rest) = Options(accepted=ACCEPTED, timeout=60), line.split()
+    verb, *rest = line.split()
+    # A restore that may leave a silent host out would do so after one call that timed out.
+    accepted = ACCEPTED | {"unfenced"} if verb == "recover" else ACCEPTED
+    options = Options(accepted=accepted, timeout=60)
     commands = {
         "move-leader": lambda: move_leader(ACCESS, options, rest[0], reporter),
         "abort": lambda: abort(ACCESS, options, reporter),

@@ -16,7 +16,14 @@ from tests.simulation.stand_ins import now
 LONG_SECONDS = 300
 # With a member's host off, these can be true. Nothing else is wrong with a simulated cluster.
 TRUE_OF_A_DEAD_HOST = {"quorum", "unhealthy-member", "host-access", "last-api-server"}
-TRUE_OF_A_DEAD_HOST |= {"api-unavailable", "snapshot", "last-key", "data-mismatch", "last-member"}
+TRUE_OF_A_DEAD_HOST |= {
+    "api-unavailable",
+    "snapshot",
+    "last-key",
+    "data-mismatch",
+    "last-member",
+    "unfenced",
+}
 
 
 @dataclass(frozen=True)
