@@ -16,12 +16,21 @@ FILES = (
 PASSING = ("--initial-cluster", "HOSTNAME=", "INVOCATION_ID=", "JOURNAL_STREAM=", "SYSTEMD_EXEC")
 
 
+def _in_order(word):
+    """kubeadm sorts the flags in this variable. Only the order of one flag's values counts."""
+    name, equals, flags = word.partition("=")
+    if name != "KUBELET_KUBEADM_ARGS":
+        return word
+    return name + equals + " ".join(sorted(flags.split(), key=lambda f: f.partition("=")[0]))
+
+
 def portrait(lab, name):
     """Lines that two like nodes share, read from the processes, the files and the Node."""
     host, lines = lab[name], set()
     for program in PROGRAMS:
         pid = host.sh(f"pgrep -nx {program[:15]}").strip()
         words = host.sh(f"cat /proc/{pid}/cmdline /proc/{pid}/environ").split("\0")
+        words = list(map(_in_order, words))
         lines |= {f"{program} {w}" for w in words if not w.startswith((*PASSING, "KUBERNETES_"))}
     for program in PROGRAMS[1:]:
         spec = yaml.safe_load(host.sh(f"cat {MANIFESTS}/{program}.yaml"))["spec"]
