@@ -1,29 +1,20 @@
 """What dropping an unfinished operation takes. It never removes a voter."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from kubectl_etcd.core.model.cluster import Cluster
 from kubectl_etcd.core.model.intent import Intent, Stage
 from kubectl_etcd.core.model.observation import Observation
 from kubectl_etcd.core.model.plan import Action, Done, Key, Plan, State, Step
+from kubectl_etcd.core.model.steps import NodeStep
 from kubectl_etcd.core.words import command
 
 
-@dataclass(frozen=True)
-class _OfNode(Step):
-    # Of the intent's replacements.
-    index: int
-
-    @property
-    def subject(self) -> int:
-        return self.index
-
-
-class UndoJoin(_OfNode):
+class UndoJoin(NodeStep):
     """It finishes the join instead, if that has made a voter by then."""
 
     action = Action.UNDO_JOIN
+    is_repeatable = False
 
 
 class FinishJoin(UndoJoin):
@@ -35,8 +26,9 @@ class FinishJoin(UndoJoin):
         return UndoJoin.key_for(self.index)
 
 
-class Restart(_OfNode):
+class Restart(NodeStep):
     action = Action.RESTART
+    is_repeatable = False
 
 
 class Forget(Step):

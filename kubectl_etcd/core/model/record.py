@@ -152,9 +152,7 @@ def _carries(new: Arrival) -> bool:
 def _encode_metadata(node_metadata: NodeMetadata) -> dict[str, Any]:
     return {
         "labels": node_metadata.labels,
-        "taints": [
-            {"key": t.key, "effect": t.effect, "value": t.value} for t in node_metadata.taints
-        ],
+        "taints": [taint.as_in_a_node() for taint in node_metadata.taints],
         **({"annotations": node_metadata.annotations} if node_metadata.annotations else {}),
     }
 
